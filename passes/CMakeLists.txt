@@ -1,0 +1,16 @@
+set(LLVM_TARGET_DEFINITIONS Passes.td)
+mlir_tablegen(Passes.h.inc -gen-pass-decls -name DeepTile
+  EXTRA_INCLUDES ${MLIR_INCLUDE_DIRS})
+add_public_tablegen_target(DeepTilePassesIncGen)
+
+add_library(DeepTilePasses STATIC Pipeline.cpp)
+add_dependencies(DeepTilePasses DeepTilePassesIncGen)
+deep_tile_use_mlir(DeepTilePasses)
+target_link_libraries(DeepTilePasses PUBLIC DeepTileReaders)
+
+# Each folder adds its sources to DeepTilePasses.
+file(GLOB stages CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(stage IN LISTS stages)
+  cmake_path(GET stage PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
