@@ -1,0 +1,10 @@
+if(NOT TARGET GTest::gtest_main)
+  find_package(GTest REQUIRED)
+endif()
+include(GoogleTest)
+
+add_subdirectory(unit)
+if(NOT DEEP_TILE_MODEL_ONLY)
+  add_subdirectory(execution)
+  add_subdirectory(tool)
+endif()
