@@ -1,0 +1,25 @@
+//===- Emit.h - Machine code for any target ---------------------*- C++ -*-===//
+
+#ifndef DEEPTILE_TOOLS_JIT_EMIT_H
+#define DEEPTILE_TOOLS_JIT_EMIT_H
+
+#include "tools/jit/Module.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace deeptile::jit {
+
+enum class Format : uint8_t { LLVMIR, Assembly, Object };
+
+/// Lowers `module`, optimizes it for `options.triple` and `options.cpu` (the
+/// host if neither is set), and returns the bytes of a position-independent
+/// file. `edit` may change the LLVM IR before it is optimized.
+llvm::Expected<std::string>
+emit(Module module, const Options &options, Format format,
+     llvm::function_ref<void(llvm::Module &)> edit = nullptr);
+
+} // namespace deeptile::jit
+
+#endif // DEEPTILE_TOOLS_JIT_EMIT_H

@@ -1,0 +1,102 @@
+//===- Module.h - A parsed program, and its lowering ------------*- C++ -*-===//
+//
+// Wraps an MLIR module so that its users need none of MLIR's headers. What MLIR
+// would print as a diagnostic comes back as the text of an llvm::Error.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_TOOLS_JIT_MODULE_H
+#define DEEPTILE_TOOLS_JIT_MODULE_H
+
+#include "tools/jit/Buffer.h"
+
+namespace mlir {
+class ModuleOp;
+} // namespace mlir
+
+namespace deeptile::jit {
+
+enum class Lowering : uint8_t {
+  /// --deep-tile-pipeline.
+  Pipeline,
+  /// Upstream's passes alone: one thread, and scalar loops in source order.
+  Reference,
+};
+
+struct Options {
+  Lowering lowering = Lowering::Pipeline;
+  /// LLVM's optimization level, 0 to 3.
+  unsigned optLevel = 3;
+
+  /// The pipeline's options; 0 or "" leaves one unset.
+  int64_t threads = 0;
+  std::string cpu;
+  std::string triple;
+  int64_t l1CacheSize = 0;
+  int64_t l2CacheSize = 0;
+  int64_t l3CacheSize = 0;
+  bool expandInstructions = false;
+};
+
+/// Stands for a size, stride or offset that is known only at run time.
+inline constexpr int64_t kDynamic = INT64_MIN;
+
+/// An argument or a result of a function.
+struct Parameter {
+  enum class Kind : uint8_t { Scalar, Tensor, MemRef };
+
+  Kind kind = Kind::Tensor;
+  ElementType type;
+  /// Any entry may be kDynamic.
+  Layout layout;
+  /// Whether the type asks for row-major elements with no gaps.
+  bool contiguous = true;
+  /// Whether the function may change this argument.
+  bool writable = false;
+
+  /// Says why `buffer` can't be passed here, if it can't.
+  llvm::Error accepts(const Buffer &buffer) const;
+};
+
+struct Signature {
+  std::string name;
+  std::vector<Parameter> arguments;
+  std::vector<Parameter> results;
+};
+
+class Module {
+public:
+  /// Parses and verifies MLIR text or bytecode. Messages call it `name`.
+  static llvm::Expected<Module> parse(llvm::StringRef source,
+                                      llvm::StringRef name = "<input>");
+  Module(Module &&) noexcept;
+  Module &operator=(Module &&) noexcept;
+  ~Module();
+
+  Module clone() const;
+  /// The module as text.
+  std::string str() const;
+  mlir::ModuleOp op() const;
+
+  /// The names of the public functions that have a body.
+  std::vector<std::string> entryPoints() const;
+  /// The signature of `entry`, or if that is empty, of the only entry point.
+  llvm::Expected<Signature> signature(llvm::StringRef entry = {}) const;
+
+  /// Runs upstream's or DeepTile's passes, given as "cse,func.func(sccp)".
+  llvm::Error runPasses(llvm::StringRef pipeline);
+  /// Lowers to the LLVM dialect.
+  llvm::Error lower(const Options &options);
+
+private:
+  struct State;
+  explicit Module(std::unique_ptr<State> state);
+  std::unique_ptr<State> state;
+};
+
+/// The target options as a pass takes them: "threads=2 cpu=znver3".
+std::string formatTargetOptions(const Options &options);
+
+} // namespace deeptile::jit
+
+#endif // DEEPTILE_TOOLS_JIT_MODULE_H
