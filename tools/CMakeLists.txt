@@ -1,1 +1,1 @@
-# No targets yet.
+add_subdirectory(jit)

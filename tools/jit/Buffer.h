@@ -47,7 +47,8 @@ enum class Placement : uint8_t {
 class Buffer {
 public:
   /// Zeroed memory for exactly the elements that `layout` reaches. Fails if
-  /// that is more than the machine has.
+  /// that is more than the machine has; but guarded memory is only mapped, and
+  /// costs nothing until it is touched.
   static llvm::Expected<Buffer> allocate(ElementType type, Layout layout,
                                          Placement where = Placement::Aligned);
   /// The same, contiguous.
@@ -74,7 +75,8 @@ public:
   void *aligned() const { return memory.get(); }
   void *address(Index index) const;
   /// The first element.
-  template <typename T> T *data() const {
+  template <typename T>
+  T *data() const {
     return static_cast<T *>(address(Shape(sizes().size())));
   }
 
@@ -97,6 +99,9 @@ private:
 
 /// Visits every index within `sizes`, in row-major order.
 void forEachIndex(Index sizes, llvm::function_ref<void(Index)> visit);
+
+/// The machine's memory, in bytes.
+int64_t physicalMemory();
 
 /// Spells sizes and a type as MLIR does: "64x?xf32". A negative size is "?".
 std::string formatType(Index sizes, ElementType type);

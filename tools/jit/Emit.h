@@ -7,15 +7,21 @@
 
 namespace llvm {
 class Module;
+class TargetMachine;
 } // namespace llvm
 
 namespace deeptile::jit {
 
 enum class Format : uint8_t { LLVMIR, Assembly, Object };
 
-/// Lowers `module`, optimizes it for `options.triple` and `options.cpu` (the
-/// host if neither is set), and returns the bytes of a position-independent
-/// file. `edit` may change the LLVM IR before it is optimized.
+/// LLVM's code generator for `options.triple` and `options.cpu`, or for the
+/// host if neither is set.
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createTargetMachine(const Options &options);
+
+/// Lowers `module`, optimizes it for that machine, and returns the bytes of a
+/// position-independent file. `edit` may change the LLVM IR before it is
+/// optimized.
 llvm::Expected<std::string>
 emit(Module module, const Options &options, Format format,
      llvm::function_ref<void(llvm::Module &)> edit = nullptr);

@@ -21,6 +21,8 @@ enum class Lowering : uint8_t {
   Pipeline,
   /// Upstream's passes alone: one thread, and scalar loops in source order.
   Reference,
+  /// Nothing: the module is in the LLVM dialect already.
+  None,
 };
 
 struct Options {
@@ -81,7 +83,11 @@ public:
   /// The names of the public functions that have a body.
   std::vector<std::string> entryPoints() const;
   /// The signature of `entry`, or if that is empty, of the only entry point.
+  /// Both this and the list above are as parsed, whatever passes ran since.
   llvm::Expected<Signature> signature(llvm::StringRef entry = {}) const;
+
+  /// Reads the entry points again, after an edit through op().
+  void updateSignatures();
 
   /// Runs upstream's or DeepTile's passes, given as "cse,func.func(sccp)".
   llvm::Error runPasses(llvm::StringRef pipeline);
@@ -93,6 +99,11 @@ private:
   explicit Module(std::unique_ptr<State> state);
   std::unique_ptr<State> state;
 };
+
+/// Runs `action`, and if it returns false, returns the errors that MLIR
+/// reported meanwhile.
+llvm::Error captureErrors(mlir::ModuleOp module,
+                          llvm::function_ref<bool()> action);
 
 /// The target options as a pass takes them: "threads=2 cpu=znver3".
 std::string formatTargetOptions(const Options &options);

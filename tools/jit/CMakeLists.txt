@@ -1,0 +1,10 @@
+add_library(DeepTileJit STATIC
+  Buffer.cpp Compare.cpp ElementType.cpp Emit.cpp Kernel.cpp Module.cpp
+  Reference.cpp)
+deep_tile_use_mlir(DeepTileJit)
+target_link_libraries(DeepTileJit PUBLIC DeepTilePasses)
+
+find_file(DEEP_TILE_OPENMP_LIBRARY NAMES libomp.so.5 libomp.so
+  HINTS ${LLVM_LIBRARY_DIR} REQUIRED)
+set_source_files_properties(Kernel.cpp PROPERTIES COMPILE_DEFINITIONS
+  DEEP_TILE_OPENMP_LIBRARY="${DEEP_TILE_OPENMP_LIBRARY}")

@@ -1,0 +1,102 @@
+//===- Emit.cpp - Machine code for any target -----------------------------===//
+
+#include "tools/jit/Emit.h"
+
+#include "mlir/ExecutionEngine/OptUtils.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/TargetParser/SubtargetFeature.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace deeptile::jit {
+
+Expected<std::unique_ptr<TargetMachine>>
+createTargetMachine(const Options &options) {
+  static std::once_flag initialized;
+  std::call_once(initialized, [] {
+    InitializeAllTargetInfos();
+    InitializeAllTargets();
+    InitializeAllTargetMCs();
+    InitializeAllAsmPrinters();
+    InitializeAllAsmParsers();
+  });
+  Triple host(sys::getProcessTriple());
+  Triple triple =
+      options.triple.empty() ? host : Triple(Triple::normalize(options.triple));
+  std::string problem;
+  const llvm::Target *target = TargetRegistry::lookupTarget(triple, problem);
+  if (!target)
+    return createStringError("unknown triple '" + options.triple + "'");
+
+  std::string cpu = options.cpu;
+  SubtargetFeatures features;
+  if (cpu == "native" || (cpu.empty() && options.triple.empty())) {
+    cpu = sys::getHostCPUName();
+    for (const auto &feature : sys::getHostCPUFeatures())
+      features.AddFeature(feature.first(), feature.second);
+  } else if (!cpu.empty() && !std::unique_ptr<MCSubtargetInfo>(
+                                  target->createMCSubtargetInfo(triple, "", ""))
+                                  ->isCPUStringValid(cpu)) {
+    return createStringError("unknown cpu '" + cpu + "' for " + triple.str());
+  }
+  std::optional<CodeGenOptLevel> level =
+      CodeGenOpt::getLevel(static_cast<int>(options.optLevel));
+  if (!level)
+    return createStringError("the optimization level must be 0 to 3");
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, cpu, features.getString(), llvm::TargetOptions(), Reloc::PIC_,
+      std::nullopt, *level));
+}
+
+Expected<std::string> emit(Module module, const Options &options, Format format,
+                           function_ref<void(llvm::Module &)> edit) {
+  Expected<std::unique_ptr<TargetMachine>> machine =
+      createTargetMachine(options);
+  if (!machine)
+    return machine.takeError();
+  if (Error error = module.lower(options))
+    return error;
+  LLVMContext context;
+  std::unique_ptr<llvm::Module> code;
+  if (Error error = captureErrors(module.op(), [&] {
+        code = mlir::translateModuleToLLVMIR(module.op(), context);
+        return code != nullptr;
+      }))
+    return error;
+  code->setTargetTriple((*machine)->getTargetTriple());
+  code->setDataLayout((*machine)->createDataLayout());
+  code->setPICLevel(PICLevel::BigPIC);
+  if (edit)
+    edit(*code);
+  if (Error error = mlir::makeOptimizingTransformer(
+          options.optLevel, /*sizeLevel=*/0, machine->get())(code.get()))
+    return error;
+
+  SmallString<0> bytes;
+  raw_svector_ostream os(bytes);
+  if (format == Format::LLVMIR) {
+    os << *code;
+    return std::string(bytes);
+  }
+  legacy::PassManager passes;
+  if ((*machine)->addPassesToEmitFile(passes, os, nullptr,
+                                      format == Format::Object
+                                          ? CodeGenFileType::ObjectFile
+                                          : CodeGenFileType::AssemblyFile))
+    return createStringError("LLVM can't write such a file for " +
+                             code->getTargetTriple().str());
+  passes.run(*code);
+  return std::string(bytes);
+}
+
+} // namespace deeptile::jit

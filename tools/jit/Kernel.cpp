@@ -1,0 +1,294 @@
+//===- Kernel.cpp - Compiles a function and calls it ----------------------===//
+//
+// Lowered functions have as many C signatures as there are programs. Each gets
+// a trampoline of one fixed type, which reads the arguments from an array of
+// 64-bit words and writes the results to another. A memref takes the words
+// allocated, aligned, offset, sizes..., strides...; a scalar one word per part.
+//
+//===----------------------------------------------------------------------===//
+
+#include "tools/jit/Kernel.h"
+
+#include "tools/jit/Emit.h"
+
+#include "llvm/ExecutionEngine/Orc/LLJIT.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/DynamicLibrary.h"
+
+#include <cstring>
+#include <dlfcn.h>
+
+using namespace llvm;
+
+namespace deeptile::jit {
+
+/// What MLIR puts in place of the allocated pointer of a global.
+static constexpr int64_t kGlobalAllocation = 0xdeadbeef;
+static constexpr size_t kDescriptorHeaderWords = 3;
+
+static std::string trampolineName(StringRef function) {
+  return ("deep_tile.call." + function).str();
+}
+
+/// Visits the path to each scalar within `type`, in order.
+static void forEachLeaf(Type *type, SmallVector<unsigned> path,
+                        function_ref<void(Type *, ArrayRef<unsigned>)> visit) {
+  if (!type->isAggregateType()) {
+    visit(type, path);
+    return;
+  }
+  path.push_back(0);
+  for (; Type *field = ExtractValueInst::getIndexedType(type, path.back());
+       ++path.back())
+    forEachLeaf(field, path, visit);
+}
+
+static void addTrampoline(Function &callee) {
+  IRBuilder<> builder(callee.getContext());
+  Function *trampoline = Function::Create(
+      FunctionType::get(builder.getVoidTy(),
+                        {builder.getPtrTy(), builder.getPtrTy()}, false),
+      Function::ExternalLinkage, trampolineName(callee.getName()),
+      callee.getParent());
+  builder.SetInsertPoint(
+      BasicBlock::Create(callee.getContext(), "", trampoline));
+  std::array<unsigned, 2> used{};
+  auto nextWord = [&](unsigned array) {
+    return builder.CreateConstGEP1_32(builder.getInt64Ty(),
+                                      trampoline->getArg(array), used[array]++);
+  };
+
+  SmallVector<Value *> arguments;
+  for (Type *type : callee.getFunctionType()->params()) {
+    Value *argument = PoisonValue::get(type);
+    forEachLeaf(type, {}, [&](Type *leaf, ArrayRef<unsigned> path) {
+      Value *word = builder.CreateLoad(leaf, nextWord(0));
+      argument =
+          path.empty() ? word : builder.CreateInsertValue(argument, word, path);
+    });
+    arguments.push_back(argument);
+  }
+  // Inlining would only compile the function twice.
+  CallInst *call = builder.CreateCall(&callee, arguments);
+  call->setIsNoInline();
+  if (!call->getType()->isVoidTy())
+    forEachLeaf(call->getType(), {}, [&](Type *, ArrayRef<unsigned> path) {
+      builder.CreateStore(path.empty() ? call
+                                       : builder.CreateExtractValue(call, path),
+                          nextWord(1));
+    });
+  builder.CreateRetVoid();
+}
+
+/// Two OpenMP runtimes would spin against each other, so one that the process
+/// has already is kept.
+static Error loadOpenMP() {
+  std::string problem;
+  if (!dlsym(RTLD_DEFAULT, "__kmpc_fork_call") &&
+      sys::DynamicLibrary::LoadLibraryPermanently(DEEP_TILE_OPENMP_LIBRARY,
+                                                  &problem))
+    return createStringError("can't load the OpenMP runtime: " + problem);
+  return Error::success();
+}
+
+/// Lowers for the target in `options`, and generates code for the host.
+static Expected<std::string> emitForHost(Module module, const Options &options,
+                                         ArrayRef<Signature> signatures) {
+  if (Error error = module.lower(options))
+    return error;
+  Options host;
+  host.lowering = Lowering::None;
+  host.optLevel = options.optLevel;
+  return emit(std::move(module), host, Format::Object, [&](llvm::Module &code) {
+    for (Function &function : code)
+      for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
+        function.removeFnAttr(name);
+    for (const Signature &signature : signatures)
+      if (Function *function = code.getFunction(signature.name))
+        addTrampoline(*function);
+  });
+}
+
+Expected<std::vector<Kernel>> Kernel::load(Module module,
+                                           const Options &options,
+                                           ArrayRef<Signature> signatures) {
+  Expected<std::string> object =
+      emitForHost(std::move(module), options, signatures);
+  if (!object)
+    return object.takeError();
+  if (Error error = loadOpenMP())
+    return error;
+  Expected<std::unique_ptr<orc::LLJIT>> created = orc::LLJITBuilder().create();
+  if (!created)
+    return created.takeError();
+  std::shared_ptr<orc::LLJIT> jit = std::move(*created);
+  // A failed lookup doesn't say which symbol was missing; this report does.
+  auto cause = std::make_shared<std::string>();
+  jit->getExecutionSession().setErrorReporter(
+      [cause](Error error) { *cause = toString(std::move(error)); });
+  if (Error error = jit->addObjectFile(MemoryBuffer::getMemBufferCopy(*object)))
+    return error;
+
+  std::vector<Kernel> kernels;
+  for (const Signature &signature : signatures) {
+    Expected<orc::ExecutorAddr> address =
+        jit->lookup(trampolineName(signature.name));
+    if (!address) {
+      std::string message = toString(address.takeError());
+      return createStringError("can't link @" + signature.name + ": " +
+                               (cause->empty() ? message : *cause));
+    }
+    Kernel kernel;
+    kernel.code = jit;
+    kernel.entry = address->toPtr<Entry>();
+    kernel.functionSignature = signature;
+    kernels.push_back(std::move(kernel));
+  }
+  return kernels;
+}
+
+Expected<Kernel> Kernel::compile(Module module, const Options &options,
+                                 StringRef entry) {
+  Expected<Signature> signature = module.signature(entry);
+  if (!signature)
+    return signature.takeError();
+  Expected<std::vector<Kernel>> kernels =
+      load(std::move(module), options, *signature);
+  if (!kernels)
+    return kernels.takeError();
+  return std::move(kernels->front());
+}
+
+Expected<Kernel> Kernel::compile(StringRef source, const Options &options,
+                                 StringRef entry) {
+  Expected<Module> module = Module::parse(source);
+  if (!module)
+    return module.takeError();
+  return compile(std::move(*module), options, entry);
+}
+
+Expected<std::vector<Kernel>> Kernel::compileAll(Module module,
+                                                 const Options &options) {
+  std::vector<Signature> signatures;
+  for (const std::string &name : module.entryPoints())
+    if (Error error =
+            module.signature(name).moveInto(signatures.emplace_back()))
+      return error;
+  return load(std::move(module), options, signatures);
+}
+
+Expected<Call> Kernel::bind(ArrayRef<Buffer> arguments) const {
+  const Signature &expected = functionSignature;
+  if (arguments.size() != expected.arguments.size())
+    return createStringError("@" + expected.name + " takes " +
+                             Twine(expected.arguments.size()) +
+                             " arguments, not " + Twine(arguments.size()));
+  for (auto [index, parameter] : enumerate(expected.arguments))
+    if (Error error = parameter.accepts(arguments[index]))
+      return createStringError("argument " + Twine(index) + ": " +
+                               toString(std::move(error)));
+  return Call(*this, arguments);
+}
+
+Expected<std::vector<Buffer>> Kernel::run(ArrayRef<Buffer> arguments) const {
+  Expected<Call> call = bind(arguments);
+  if (!call)
+    return call.takeError();
+  return call->results();
+}
+
+static size_t countWords(const Parameter &parameter) {
+  if (parameter.kind == Parameter::Kind::Scalar)
+    return parameter.type.isComplex() ? 2 : 1;
+  return kDescriptorHeaderWords + (2 * parameter.layout.sizes.size());
+}
+
+static void appendWords(const Parameter &parameter, const Buffer &buffer,
+                        std::vector<int64_t> &words) {
+  if (parameter.kind == Parameter::Kind::Scalar) {
+    size_t parts = countWords(parameter);
+    size_t bytes = buffer.type().bytes() / parts;
+    for (size_t part = 0; part < parts; ++part)
+      std::memcpy(&words.emplace_back(), buffer.data<char>() + (part * bytes),
+                  bytes);
+    return;
+  }
+  // The code has a static offset built in, so the pointer makes up the rest.
+  int64_t offset = parameter.layout.offset == kDynamic
+                       ? buffer.layout().offset
+                       : parameter.layout.offset;
+  words.push_back(reinterpret_cast<int64_t>(buffer.aligned()));
+  words.push_back(reinterpret_cast<int64_t>(buffer.data<char>()) -
+                  (offset * buffer.type().bytes()));
+  words.push_back(offset);
+  append_range(words, buffer.sizes());
+  append_range(words, buffer.layout().strides);
+}
+
+static Buffer readScalar(ElementType type, ArrayRef<int64_t> words) {
+  Buffer scalar = cantFail(Buffer::allocate(type, Index()));
+  size_t bytes = type.bytes() / words.size();
+  for (auto [part, word] : enumerate(words))
+    std::memcpy(scalar.data<char>() + (part * bytes), &word, bytes);
+  return scalar;
+}
+
+Call::Call(Kernel callee, ArrayRef<Buffer> buffers)
+    : kernel(std::move(callee)), arguments(buffers) {
+  for (auto [parameter, buffer] :
+       zip_equal(kernel.signature().arguments, buffers))
+    appendWords(parameter, buffer, argumentWords);
+  for (const Parameter &result : kernel.signature().results) {
+    if (result.kind != Parameter::Kind::Scalar)
+      allocationWords.push_back(resultWords.size());
+    resultWords.resize(resultWords.size() + countWords(result));
+  }
+}
+
+/// A function on memrefs may return a global, an argument, or one block twice.
+bool Call::ownsAllocation(size_t word) const {
+  int64_t block = resultWords[word];
+  return block != kGlobalAllocation &&
+         none_of(arguments,
+                 [&](const Buffer &argument) {
+                   return argument.aligned() == bit_cast<void *>(block);
+                 }) &&
+         none_of(allocationWords, [&](size_t earlier) {
+           return earlier < word && resultWords[earlier] == block;
+         });
+}
+
+void Call::freeResults() const {
+  for (size_t word : allocationWords)
+    if (ownsAllocation(word))
+      std::free(bit_cast<void *>(resultWords[word]));
+}
+
+std::vector<Buffer> Call::results() {
+  kernel.entry(argumentWords.data(), resultWords.data());
+  // Any result may point into another, an argument or the code's constants, so
+  // together they keep a copy of the whole call alive.
+  std::shared_ptr<Call> owner(new Call(*this), [](Call *finished) {
+    finished->freeResults();
+    delete finished;
+  });
+  std::vector<Buffer> buffers;
+  ArrayRef<int64_t> rest = resultWords;
+  for (const Parameter &result : kernel.signature().results) {
+    ArrayRef<int64_t> words = rest.take_front(countWords(result));
+    rest = rest.drop_front(words.size());
+    if (result.kind == Parameter::Kind::Scalar) {
+      buffers.push_back(readScalar(result.type, words));
+      continue;
+    }
+    size_t rank = result.layout.sizes.size();
+    buffers.emplace_back(
+        result.type, std::shared_ptr<void>(owner, bit_cast<void *>(words[1])),
+        Layout{words.slice(kDescriptorHeaderWords, rank).vec(),
+               words.take_back(rank).vec(), words[2]});
+  }
+  return buffers;
+}
+
+} // namespace deeptile::jit

@@ -1,0 +1,19 @@
+//===- Reference.h - An untiled lowering to check against -------*- C++ -*-===//
+
+#ifndef DEEPTILE_TOOLS_JIT_REFERENCE_H
+#define DEEPTILE_TOOLS_JIT_REFERENCE_H
+
+#include "tools/jit/Module.h"
+
+namespace deeptile::jit {
+
+/// The first half of Lowering::Reference: leaves linalg.generic ops on memrefs,
+/// under the pipeline's rules for who may write and who frees a buffer.
+llvm::Error bufferizeReference(Module &module);
+
+/// The second half: from there to the LLVM dialect.
+llvm::Error lowerReferenceBuffers(Module &module);
+
+} // namespace deeptile::jit
+
+#endif // DEEPTILE_TOOLS_JIT_REFERENCE_H
