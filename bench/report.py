@@ -1,0 +1,76 @@
+"""What both benchmarks share: their command line, and the way results reach the docs."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BEGIN, END = "<!-- bench/run writes from here -->", "<!-- to here -->"
+
+
+def thread_counts(text: str) -> list[int]:
+    counts = [int(count) for count in text.split(",")]
+    if min(counts) < 1:
+        raise ValueError(text)
+    return counts
+
+
+def regex(text: str) -> re.Pattern[str]:
+    try:
+        return re.compile(text)
+    except re.error as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+
+
+def make_parser(program: str, description: str, page: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog=program, description=description)
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument(
+        "filter", nargs="?", type=regex, help="run the names that this regular expression matches"
+    )
+    scope.add_argument("--publish", action="store_true", help=f"run all, and update docs/{page}")
+    parser.add_argument(
+        "--threads",
+        type=thread_counts,
+        default=sorted({1, len(os.sched_getaffinity(0))}),
+        help="thread counts, such as 1,8 (default: one, then all)",
+    )
+    return parser
+
+
+def describe_machine() -> str:
+    listing = subprocess.check_output(["lscpu", "--json"], env=os.environ | {"LC_ALL": "C"})
+    cpu = {entry["field"].rstrip(":"): entry["data"] for entry in json.loads(listing)["lscpu"]}
+    fields = ["CPU family", "Model", "CPU(s)", "L1d cache", "L2 cache", "L3 cache"]
+    details = "; ".join(f"{field} {cpu[field]}" for field in fields if field in cpu)
+    return f"Measured on {cpu['Model name']}: {details}."
+
+
+def markdown_table(rows: Sequence[Mapping[str, str]]) -> str:
+    """Aligned, so that it reads in a terminal too. The first column is text, the rest figures."""
+    widths = {name: max(len(name), 3, *(len(row[name]) for row in rows)) for name in rows[0]}
+    rule = {name: ":".rjust(width, "-") for name, width in widths.items()}
+    first, *rest = widths
+    rule[first] = "-" * widths[first]
+    lines = (
+        [row[first].ljust(widths[first]), *(row[name].rjust(widths[name]) for name in rest)]
+        for row in ({name: name for name in widths}, rule, *rows)
+    )
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+
+
+def write_whole(path: Path, text: str) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_text(text, encoding="utf-8")
+    partial.replace(path)
+
+
+def publish(page: str, results: str) -> None:
+    """Replaces what stands between the markers of docs/`page`."""
+    path = ROOT / "docs" / page
+    text = path.read_text(encoding="utf-8")
+    write_whole(path, f"{text[: text.index(BEGIN)]}{BEGIN}\n\n{results}\n{text[text.index(END) :]}")
