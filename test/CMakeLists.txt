@@ -5,6 +5,7 @@ include(GoogleTest)
 
 add_subdirectory(unit)
 if(NOT DEEP_TILE_MODEL_ONLY)
+  add_subdirectory(lit)
   add_subdirectory(execution)
   add_subdirectory(tool)
 endif()
