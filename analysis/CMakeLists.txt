@@ -1,1 +1,2 @@
-# No targets yet.
+add_subdirectory(model)
+add_subdirectory(readers)

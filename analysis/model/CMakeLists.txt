@@ -1,1 +1,13 @@
-# No targets yet.
+add_library(DeepTileModel STATIC
+  Cost.cpp
+  Instruction.cpp
+  KernelCost.cpp
+  Plan.cpp
+  Planner.cpp
+  PlanSpace.cpp
+  Problem.cpp
+  RegisterTile.cpp
+  Schedule.cpp
+  Target.cpp
+  Traffic.cpp
+  Variants.cpp)

@@ -1,0 +1,75 @@
+//===- Instruction.h - The table of multiply-add instructions ---*- C++ -*-===//
+//
+// One row describes one vector instruction that adds products to sums. It
+// updates `rows` x `lanes` sums, each with `depth` products along K. Register
+// tiles, packed layouts and the emitted code all follow from the row.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_ANALYSIS_MODEL_INSTRUCTION_H
+#define DEEPTILE_ANALYSIS_MODEL_INSTRUCTION_H
+
+#include "analysis/model/Problem.h"
+#include "analysis/model/Target.h"
+
+#include <vector>
+
+namespace deeptile {
+
+struct Instruction {
+  /// How the instruction is spelled in IR.
+  enum Form : uint8_t {
+    Fused,     ///< vector.fma
+    Separate,  ///< a multiplication, then an addition
+    PairSums,  ///< sum + intrinsic(lhs, rhs)
+    Accumulate ///< intrinsic(sum, lhs, rhs)
+  };
+
+  /// Names the row in pinned plans, so it never changes and is never reused.
+  int64_t id;
+  const char *name;
+  /// The LLVM feature it needs, or "" if it runs anywhere.
+  const char *feature;
+  /// The width it works on, or 0 for whatever the target's is.
+  int64_t vectorBits;
+  Element lhs, rhs, sum;
+  int64_t rows, depth;
+  Form form;
+  /// How many a core starts in a cycle, and the cycles until a sum is ready.
+  double perCycle, latency;
+  const char *intrinsic;
+  /// How it reads in assembly, or "" if that depends on the CPU.
+  const char *mnemonic;
+
+  /// Sums in one register of `target`.
+  int64_t sumsPerVector(const Target &target) const {
+    return target.vectorBits / sum.bits;
+  }
+  int64_t lanes(const Target &target) const {
+    return sumsPerVector(target) / rows;
+  }
+  /// Registers for products that wait to be added.
+  int64_t scratchRegisters() const {
+    return form == Separate || form == PairSums ? 1 : 0;
+  }
+  bool runsOn(const Target &target) const;
+  bool computes(const Problem &problem) const;
+  /// Whether A must be `rhs` and B `lhs`, because of their signs.
+  bool swapsFactors(const Problem &problem) const {
+    return !lhs.holds(problem.a.value) || !rhs.holds(problem.b.value);
+  }
+};
+
+const std::vector<Instruction> &instructionTable();
+
+/// The row with `id`, or null.
+const Instruction *findInstruction(int64_t id);
+
+/// The rows that can compute `problem` on `target`, fastest first. Never empty
+/// for sums in f32, f64, i32 or i64.
+std::vector<const Instruction *> usableInstructions(const Problem &problem,
+                                                    const Target &target);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_ANALYSIS_MODEL_INSTRUCTION_H

@@ -1,0 +1,59 @@
+//===- Problem.cpp - A contraction, without its IR ------------------------===//
+
+#include "analysis/model/Problem.h"
+
+#include <algorithm>
+
+namespace deeptile {
+
+const char *nameOf(Axis axis) {
+  constexpr PerAxis<const char *> names = {{"Batch", "M", "N", "K"}};
+  return names[axis];
+}
+
+bool Element::holds(Element other) const {
+  if (kind == other.kind)
+    return bits >= other.bits;
+  return bits > other.bits && ((kind == Signed && other.kind == Unsigned) ||
+                               (kind == Float && other.kind == BFloat));
+}
+
+std::string Element::name() const {
+  constexpr const char *prefixes[] = {"f", "bf", "i", "u"};
+  return prefixes[kind] + std::to_string(bits);
+}
+
+int64_t Problem::extent(Axis axis) const {
+  double product = 1;
+  for (const Dim &dim : dims)
+    if (dim.axis == axis)
+      product *= static_cast<double>(dim.extent);
+  return static_cast<int64_t>(std::min<double>(product, kMaxExtent));
+}
+
+int64_t Problem::countDims(Axis axis) const {
+  return std::count_if(dims.begin(), dims.end(),
+                       [&](const Dim &dim) { return dim.axis == axis; });
+}
+
+int Problem::findDim(Axis axis, int64_t ordinal) const {
+  int index = 0;
+  while (dims[index].axis != axis || --ordinal > 0)
+    ++index;
+  return index;
+}
+
+bool Problem::isDynamic(Axis axis) const {
+  return std::any_of(dims.begin(), dims.end(), [&](const Dim &dim) {
+    return dim.axis == axis && dim.dynamic;
+  });
+}
+
+double Problem::multiplyAdds() const {
+  double product = 1;
+  for (const Dim &dim : dims)
+    product *= static_cast<double>(dim.extent);
+  return product;
+}
+
+} // namespace deeptile

@@ -1,0 +1,47 @@
+//===- RegisterTile.h - The sums that a kernel keeps in registers -*- C++ -*-===//
+//
+// A kernel holds a grid of vector registers, `rows` high and `vectors` wide.
+//
+// With vectors along M or N, that axis is the column axis and the other the
+// row axis. Each step loads one vector for each column of registers, and
+// broadcasts one element for each row.
+//
+// With vectors along K, every register belongs to one element of C and is
+// reduced at the end. Rows are along M and columns along N.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_ANALYSIS_MODEL_REGISTERTILE_H
+#define DEEPTILE_ANALYSIS_MODEL_REGISTERTILE_H
+
+#include "analysis/model/Instruction.h"
+
+namespace deeptile {
+
+/// How the axes of a problem lie in the registers.
+struct RegisterGrid {
+  RegisterGrid(const Instruction &instruction, const Target &target,
+               Axis vectorAxis);
+
+  /// Whether the sums, and the operands of one step, fit the registers.
+  bool fits(int64_t rows, int64_t vectors) const;
+
+  /// Elements along `axis` that one instruction covers.
+  PerAxis<int64_t> unit;
+  Axis rowAxis, columnAxis;
+  int64_t registers;
+};
+
+/// The elements along M, N and K that one pass of a kernel's loop covers: all
+/// of `innermost` if the registers allow, or else the best part of it.
+PerAxis<int64_t> registerTile(const RegisterGrid &grid,
+                              const PerAxis<int64_t> &innermost);
+
+/// How many sets of sums a kernel of `sums` registers alternates between, over
+/// a loop unrolled `steps` times, so as not to wait for the instruction.
+int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,
+                    int64_t sums, int64_t steps);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_ANALYSIS_MODEL_REGISTERTILE_H

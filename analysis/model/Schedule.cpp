@@ -1,0 +1,233 @@
+//===- Schedule.cpp - The loop nest that a plan stands for ----------------===//
+
+#include "analysis/model/Schedule.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace deeptile {
+
+std::vector<int> dimsByStride(const Problem &problem, Operand operand) {
+  std::vector<int> order;
+  order.reserve(problem.dims.size());
+  for (int d = 0; d < problem.rank(); ++d)
+    if (indexes(problem.dims[d].axis, operand))
+      order.push_back(d);
+  auto key = [&](int d) {
+    return std::pair(std::abs(problem.dims[d].strides[operand]), -d);
+  };
+  std::sort(order.begin(), order.end(),
+            [&](int x, int y) { return key(x) < key(y); });
+  return order;
+}
+
+int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
+                           Operand factor) {
+  Packing packing = schedule.packing[factor];
+  return packing == Packing::None || packing == Packing::Constant
+             ? problem.factor(factor).storedBytes
+             : schedule.instruction.lhs.bytes();
+}
+
+/// Gives each prime factor of `count` to the dimension on `axis` that it cuts
+/// most evenly, preferring the outermost.
+static void shareThreads(const Problem &problem, Axis axis, int64_t count,
+                         Schedule &s) {
+  auto part = [&](int d, int64_t parts) {
+    return roundUp(ceilDiv(problem.dims[d].extent, parts), s.granule[d]);
+  };
+  for (int64_t prime = count; count > 1; count /= prime) {
+    prime = count;
+    for (int64_t p = 2; p * p <= prime; ++p)
+      while (prime % p == 0 && prime > p)
+        prime /= p;
+    int best = -1;
+    double bestGain = 0;
+    for (int d = 0; d < problem.rank(); ++d) {
+      double gain = static_cast<double>(s.threadBox[d]) /
+                    static_cast<double>(part(d, s.threads[d] * prime));
+      if (problem.dims[d].axis == axis && gain > bestGain) {
+        best = d;
+        bestGain = gain;
+      }
+    }
+    if (best < 0)
+      return;
+    s.threads[best] *= prime;
+    s.threadBox[best] = part(best, s.threads[best]);
+    if (!problem.dims[best].dynamic)
+      s.threadBox[best] =
+          std::min(s.threadBox[best], problem.dims[best].extent);
+  }
+}
+
+/// The dimension on `axis` along which a block should grow next: the one that
+/// lengthens the shortest contiguous run of any operand. -1 if it is whole.
+static int nextToGrow(const Problem &problem, const Schedule &s, Axis axis,
+                      const Sizes &block) {
+  int best = -1;
+  double shortest = 0;
+  for (int d = 0; d < problem.rank(); ++d) {
+    if (problem.dims[d].axis != axis || block[d] >= s.threadBox[d])
+      continue;
+    for (Operand operand : kOperands) {
+      double run = static_cast<double>(block[d]) *
+                   static_cast<double>(std::abs(problem.dims[d].strides[operand]));
+      if (indexes(axis, operand) && (best < 0 || run < shortest)) {
+        best = d;
+        shortest = run;
+      }
+    }
+  }
+  return best;
+}
+
+/// Shapes a block of at most `volume` elements from the dimensions on `axis`.
+static void shareBlock(const Problem &problem, const Schedule &s, Axis axis,
+                       int64_t volume, Sizes &block) {
+  int tileDim = s.tileDim[axis];
+  if (problem.countDims(axis) == 1) {
+    block[tileDim] = volume;
+    return;
+  }
+  block[tileDim] = std::min({volume, s.granule[tileDim], s.threadBox[tileDim]});
+  int64_t used = block[tileDim];
+  for (int d; (d = nextToGrow(problem, s, axis, block)) >= 0;) {
+    int64_t others = used / block[d];
+    int64_t room = volume / others / s.granule[d] * s.granule[d];
+    int64_t size = s.threadBox[d];
+    if (size > std::min(2 * block[d], volume / others))
+      size = std::min(2 * block[d], room);
+    if (size <= block[d])
+      break;
+    block[d] = size;
+    used = others * size;
+  }
+  for (int d = 0; d < problem.rank(); ++d)
+    if (problem.dims[d].axis == axis && block[d] >= s.granule[d])
+      block[d] = evenPart(s.threadBox[d], block[d], s.granule[d]);
+}
+
+/// Adds a loop for each dimension on `axis` that `steps` cuts further, in the
+/// memory order of the operand `leader`.
+static void addLoops(const Problem &problem, Axis axis, const Sizes &steps,
+                     const std::vector<int> &leader, Schedule &s) {
+  for (auto d = leader.rbegin(); d != leader.rend(); ++d) {
+    const Dim &dim = problem.dims[*d];
+    if (dim.axis != axis)
+      continue;
+    int64_t size = dim.dynamic ? kMaxExtent : s.threadBox[*d];
+    for (const Loop &loop : s.loops)
+      if (loop.dim == *d)
+        size = loop.step;
+    if (steps[*d] < size)
+      s.loops.push_back({*d, steps[*d]});
+  }
+}
+
+static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
+  Sizes block, tile;
+  block.fill(1);
+  tile.fill(1);
+  for (Axis axis : kTileAxes) {
+    shareBlock(problem, s, axis, plan.block(axis), block);
+    tile[s.tileDim[axis]] = s.innermost[axis];
+  }
+  std::vector<int> byC = dimsByStride(problem, Operand::C);
+  addLoops(problem, Axis::Batch, block, byC, s);
+
+  // Staged sums cover one block of C, so K must be innermost around them.
+  Axis outer = plan.axis(Setting::OuterBlockAxis);
+  bool kInnermost = s.stagesSums() && s.partialSums == 1;
+  addLoops(problem, outer, block, byC, s);
+  if (kInnermost)
+    addLoops(problem, across(outer), block, byC, s);
+  s.packAt[Operand::C] = s.depth();
+  addLoops(problem, Axis::K, block, dimsByStride(problem, Operand::A), s);
+  addLoops(problem, across(outer), block, byC, s);
+
+  s.tileLoopsAt = s.depth();
+  addLoops(problem, s.outerTileAxis, tile, byC, s);
+  s.innerLoopsAt = s.depth();
+  addLoops(problem, across(s.outerTileAxis), tile, byC, s);
+  s.finishAt = s.stagesSums() ? s.packAt[Operand::C] : s.innerLoopsAt;
+}
+
+/// Whether every tile starts where a panel of the whole of `factor` does.
+static bool alignsWithPanels(const Problem &problem, const Schedule &s,
+                             Operand factor) {
+  return std::all_of(s.loops.begin(), s.loops.end(), [&](const Loop &loop) {
+    Axis axis = problem.dims[loop.dim].axis;
+    return !indexes(axis, factor) || loop.step % s.granule[loop.dim] == 0;
+  });
+}
+
+static void placePacking(const Problem &problem, Packing wanted, Operand factor,
+                         Schedule &s) {
+  Axis axis = ownAxis(factor);
+  const Factor &source = problem.factor(factor);
+  if ((wanted == Packing::Constant &&
+       !(source.constant && alignsWithPanels(problem, s, factor))) ||
+      (wanted == Packing::Panel && axis != s.outerTileAxis) ||
+      (wanted == Packing::None && source.mayTrap))
+    wanted = Packing::Block;
+  s.packing[factor] = wanted;
+
+  int at = wanted == Packing::Panel   ? s.innerLoopsAt
+           : wanted == Packing::Block ? s.tileLoopsAt
+                                      : 0;
+  while (wanted == Packing::Block && at > 0 &&
+         !indexes(problem.dims[s.loops[at - 1].dim].axis, factor))
+    --at;
+  s.packAt[factor] = at;
+
+  bool alongK = problem.dims[s.tileDim[Axis::K]].strides[factor] == 1;
+  bool broadcast = axis != s.vectorAxis && s.instruction.rows == 1;
+  s.layout[factor] = s.vectorAxis == Axis::K ||
+                             (broadcast && alongK && wanted != Packing::Constant)
+                         ? PanelLayout::Rows
+                         : PanelLayout::Interleaved;
+}
+
+Schedule::Schedule(const Problem &problem, const Target &target,
+                   const Plan &plan)
+    : instruction(plan.instruction()),
+      vectorAxis(plan.axis(Setting::VectorAxis)),
+      outerTileAxis(plan.axis(Setting::OuterTileAxis)),
+      grid(instruction, target, vectorAxis) {
+  threads.fill(1);
+  granule.fill(1);
+  loops.reserve(2 * problem.dims.size());
+  for (int d = 0; d < problem.rank(); ++d)
+    threadBox[d] = problem.dims[d].extent;
+  for (Axis axis : kTileAxes) {
+    tileDim[axis] = problem.findDim(axis, plan[tileDimSetting(axis)]);
+    innermost[axis] = plan.innermost(axis);
+    granule[tileDim[axis]] =
+        axis == Axis::K ? grid.unit[axis] : innermost[axis];
+  }
+  for (Axis axis : kAxes)
+    shareThreads(problem, axis, plan.threads(axis), *this);
+  for (int d = 0; d < problem.rank(); ++d) {
+    const Dim &dim = problem.dims[d];
+    if (!dim.dynamic)
+      threads[d] = ceilDiv(dim.extent, threadBox[d]);
+    if (dim.axis == Axis::K)
+      partialSums *= threads[d];
+  }
+  packing[Operand::C] = problem.sumsInPlace && partialSums == 1
+                            ? plan.packing(Operand::C)
+                            : Packing::Block;
+  addAllLoops(problem, plan, *this);
+  for (Operand factor : kFactors)
+    placePacking(problem, plan.packing(factor), factor, *this);
+}
+
+Sizes Schedule::boxAt(int position) const {
+  Sizes box = threadBox;
+  for (int i = 0; i < position; ++i)
+    box[loops[i].dim] = std::min(box[loops[i].dim], loops[i].step);
+  return box;
+}
+
+} // namespace deeptile

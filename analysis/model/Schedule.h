@@ -1,0 +1,81 @@
+//===- Schedule.h - The loop nest that a plan stands for --------*- C++ -*-===//
+//
+// A plan speaks of axes, and a schedule of dimensions. From the outside in:
+//
+//   threads       each takes one box of the iteration space
+//   batch loops   one product at a time
+//   cache loops   over blocks, such as BLIS's NC, KC and MC
+//   tile loops    over the outer tile axis, then over the inner one
+//   tile op       one innermost block of M and N, and the whole K block
+//
+// One dimension of each of M, N and K, its tile dimension, lies in the
+// registers. The tile loops step through the others one by one.
+//
+// A position in the nest is the number of loops outside it. A box is an extent
+// for each dimension. The nest builder and the cost model share this reading.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_ANALYSIS_MODEL_SCHEDULE_H
+#define DEEPTILE_ANALYSIS_MODEL_SCHEDULE_H
+
+#include "analysis/model/Plan.h"
+#include "analysis/model/RegisterTile.h"
+
+#include <vector>
+
+namespace deeptile {
+
+struct Loop {
+  int dim;
+  int64_t step;
+};
+
+/// The order of a packed panel's elements.
+enum class PanelLayout : uint8_t {
+  /// [K / depth][M or N][depth]: the order in which a kernel loads them.
+  Interleaved,
+  /// [M or N][K]: what a factor that is stored along K becomes by plain copies.
+  Rows
+};
+
+struct Schedule {
+  Schedule(const Problem &problem, const Target &target, const Plan &plan);
+
+  /// The box that the body of the first `position` loops works on.
+  Sizes boxAt(int position) const;
+  int depth() const { return static_cast<int>(loops.size()); }
+  bool stagesSums() const { return packing[Operand::C] != Packing::None; }
+
+  const Instruction &instruction;
+  Axis vectorAxis, outerTileAxis;
+  RegisterGrid grid;
+  PerAxis<int> tileDim = {};
+  PerAxis<int64_t> innermost = {};
+  /// For each dimension: into how many parts threads cut it, their size, and
+  /// the number that it is a multiple of.
+  Sizes threads = {}, threadBox = {}, granule = {};
+  std::vector<Loop> loops;
+  /// The positions of the first tile loop and the first over the inner axis.
+  int tileLoopsAt = 0, innerLoopsAt = 0;
+  /// What the plan asks for, or the nearest that the problem allows.
+  PerOperand<Packing> packing = {};
+  PerOperand<PanelLayout> layout = {};
+  /// Where A and B are packed, and where staged sums live.
+  PerOperand<int> packAt = {};
+  /// Where sums become results, once their last K block is done.
+  int finishAt = 0;
+  /// The number of parts of K, whose sums are added after the threads end.
+  int64_t partialSums = 1;
+};
+
+/// The dimensions that index `operand`, from the smallest stride up.
+std::vector<int> dimsByStride(const Problem &problem, Operand operand);
+
+/// The size of an element of `factor` as the kernel reads it.
+int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
+                           Operand factor);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_ANALYSIS_MODEL_SCHEDULE_H

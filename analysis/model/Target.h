@@ -1,0 +1,62 @@
+//===- Target.h - The CPU that code is generated for ------------*- C++ -*-===//
+
+#ifndef DEEPTILE_ANALYSIS_MODEL_TARGET_H
+#define DEEPTILE_ANALYSIS_MODEL_TARGET_H
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+
+namespace deeptile {
+
+inline constexpr int64_t kMaxThreads = 4096;
+inline constexpr int64_t kMaxCacheBytes = int64_t{1} << 40;
+
+struct Cache {
+  int64_t bytes;
+  int64_t lineBytes;
+  int64_t ways;
+  /// How many cores use one such cache.
+  int64_t sharing;
+  /// The rate at which one core reads a long run that this cache holds.
+  double bytesPerCycle;
+};
+
+struct Target {
+  std::string triple;
+  std::string cpu;
+  /// LLVM's names of the enabled features, such as "avx2" or "dotprod".
+  std::set<std::string, std::less<>> features;
+  int64_t vectorBits = 128;
+  int64_t vectorRegisters = 16;
+  int64_t threads = 1;
+  /// L1 data, L2 and L3. The defaults are those of a modest server core.
+  std::array<Cache, 3> caches = {{{32 << 10, 64, 8, 1, 64},
+                                  {1 << 20, 64, 16, 1, 28},
+                                  {32 << 20, 64, 16, 16, 9}}};
+  /// The rate at which one core reads a long run from main memory.
+  double memoryBytesPerCycle = 5;
+  /// Vector operations of any kind that a core starts in one cycle.
+  double vectorOpsPerCycle = 3;
+  /// Only turns cycles into seconds; no choice depends on it.
+  double cyclesPerSecond = 3e9;
+
+  bool has(const std::string &feature) const {
+    return features.count(feature) != 0;
+  }
+  int64_t vectorBytes() const { return vectorBits / 8; }
+  /// The part of cache `level` (0 is L1) that one of `busy` threads can use.
+  int64_t cacheShare(int level, int64_t busy) const;
+};
+
+/// A one-thread target whose registers and rates follow from the CPU's name
+/// and features, with vectors no wider than `maxVectorBits`.
+Target describeCpu(std::string triple, std::string cpu,
+                   std::set<std::string, std::less<>> features,
+                   int64_t maxVectorBits = 512);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_ANALYSIS_MODEL_TARGET_H
