@@ -21,6 +21,17 @@ std::vector<int> dimsByStride(const Problem &problem, Operand operand) {
   return order;
 }
 
+Sizes scratchBox(const Problem &problem, const Schedule &schedule,
+                 Operand operand) {
+  Sizes box = schedule.threadBox;
+  for (int d = 0; d < problem.rank(); ++d)
+    if (problem.dims[d].dynamic)
+      box[d] = kMaxExtent;
+  for (int at = 0; at < schedule.packAt[operand]; ++at)
+    box[schedule.loops[at].dim] = schedule.loops[at].step;
+  return box;
+}
+
 int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
                            Operand factor) {
   Packing packing = schedule.packing[factor];

@@ -45,6 +45,10 @@ struct Schedule {
   /// The box that the body of the first `position` loops works on.
   Sizes boxAt(int position) const;
   int depth() const { return static_cast<int>(loops.size()); }
+  bool hasScratch(Operand operand) const {
+    return packing[operand] == Packing::Block ||
+           packing[operand] == Packing::Panel;
+  }
   bool stagesSums() const { return packing[Operand::C] != Packing::None; }
 
   const Instruction &instruction;
@@ -71,6 +75,10 @@ struct Schedule {
 
 /// The dimensions that index `operand`, from the smallest stride up.
 std::vector<int> dimsByStride(const Problem &problem, Operand operand);
+
+/// The box that the scratch of `operand` must hold at any run-time size.
+Sizes scratchBox(const Problem &problem, const Schedule &schedule,
+                 Operand operand);
 
 /// The size of an element of `factor` as the kernel reads it.
 int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,

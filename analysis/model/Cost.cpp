@@ -1,0 +1,93 @@
+//===- Cost.cpp - The time that a plan should take ------------------------===//
+
+#include "analysis/model/Cost.h"
+
+#include "analysis/model/KernelCost.h"
+#include "analysis/model/Traffic.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace deeptile {
+
+/// Cycles to enter and leave a parallel region, for each doubling of its team.
+static constexpr double kWakeCycles = 2500;
+/// Cycles for a malloc and its free.
+static constexpr double kAllocationCycles = 60;
+
+const char *nameOf(Bound bound) {
+  constexpr EnumArray<Bound, const char *, 7> names = {
+      {"arithmetic", "L2 bandwidth", "L3 bandwidth", "memory bandwidth",
+       "packing", "epilogue", "waking threads"}};
+  return names[bound];
+}
+
+/// Cycles for the epilogue, and for adding up the parts of a split K.
+static double finishCycles(const Problem &problem, const Target &target,
+                           const Schedule &s, double elements) {
+  auto sumBytes = static_cast<double>(problem.sum.bytes());
+  double cycles = elements * sumBytes /
+                  static_cast<double>(target.vectorBytes()) *
+                  static_cast<double>(problem.epilogueOperations) / 2;
+  if (s.partialSums == 1)
+    return cycles;
+  // Parts are read from other cores' caches, at about half the rate of L3.
+  double all = static_cast<double>(problem.extent(Axis::Batch)) *
+               static_cast<double>(problem.extent(Axis::M)) *
+               static_cast<double>(problem.extent(Axis::N));
+  return cycles + 2 * all * static_cast<double>(s.partialSums) * sumBytes /
+                      target.caches[2].bytesPerCycle;
+}
+
+Estimate estimate(const Problem &problem, const Target &target,
+                  const Plan &plan) {
+  Schedule s(problem, target, plan);
+  Traffic traffic(problem, target, s);
+  Estimate result;
+  EnumArray<Bound, double, 7> cycles = {};
+
+  Flow streamed = {};
+  for (Operand operand : kOperands) {
+    streamed += traffic.ofKernels(operand);
+    result.workingSets[0][operand] = traffic.workingSet(operand, s.depth());
+    result.workingSets[1][operand] =
+        traffic.workingSet(operand, s.innerLoopsAt);
+    result.workingSets[2][operand] = traffic.workingSet(operand, s.tileLoopsAt);
+    if (!s.hasScratch(operand))
+      continue;
+    bool whole = operand == Operand::C && s.partialSums > 1;
+    result.scratchBytes +=
+        traffic.workingSet(operand, whole ? 0 : s.packAt[operand]);
+    cycles[Bound::Packing] +=
+        kAllocationCycles + overlap(copyCycles(problem, target, s, operand,
+                                               traffic.copiedElements(operand)),
+                                    traffic.ofCopies(operand).total());
+  }
+  cycles[Bound::Arithmetic] = kernelCycles(problem, target, s);
+  cycles[Bound::Epilogue] =
+      finishCycles(problem, target, s, traffic.copiedElements(Operand::C));
+
+  double team = 1;
+  for (int d = 0; d < problem.rank(); ++d)
+    team *= static_cast<double>(s.threads[d]);
+  cycles[Bound::Threads] = kWakeCycles * std::log2(team);
+  result.cycles = (overlap(cycles[Bound::Arithmetic], streamed.total()) +
+                   cycles[Bound::Packing] + cycles[Bound::Epilogue]) *
+                      std::ceil(team / static_cast<double>(target.threads)) +
+                  cycles[Bound::Threads];
+  result.seconds = result.cycles / target.cyclesPerSecond;
+
+  const Instruction &row = s.instruction;
+  result.peakSeconds =
+      problem.multiplyAdds() / row.perCycle / target.cyclesPerSecond /
+      static_cast<double>(row.sumsPerVector(target) * row.depth *
+                          target.threads);
+  auto slowest = std::max_element(streamed.begin(), streamed.end());
+  cycles[static_cast<Bound>(static_cast<int>(Bound::L2) +
+                            (slowest - streamed.begin()))] = streamed.total();
+  result.bound = static_cast<Bound>(
+      std::max_element(cycles.begin(), cycles.end()) - cycles.begin());
+  return result;
+}
+
+} // namespace deeptile

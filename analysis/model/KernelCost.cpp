@@ -1,0 +1,236 @@
+//===- KernelCost.cpp - The cycles that a core needs for its instructions -===//
+
+#include "analysis/model/KernelCost.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace deeptile {
+namespace {
+
+// What every recent out-of-order core does in one cycle.
+constexpr double kLoadsPerCycle = 2;
+constexpr double kInstructionsPerCycle = 5;
+/// Instructions that close one pass of a loop.
+constexpr double kLoopInstructions = 3;
+/// Cycles to set up a tile's or a copy's addresses and enter its loop.
+constexpr double kEntryCycles = 6;
+/// A loop of more passes than this outruns the branch history, so that its exit
+/// is mispredicted, at a cost in cycles.
+constexpr double kPredictedPasses = 40, kMispredictCycles = 18;
+/// A transposition in registers costs this many plain copies.
+constexpr double kTransposeFactor = 2.5;
+
+/// The instructions that bring one operand into a register.
+struct Fetch {
+  double loads = 1, operations = 0;
+};
+
+/// An extent cut into pieces: how many there are of each size.
+struct Pieces {
+  explicit Pieces(int64_t extent) { add(extent, 1); }
+
+  void add(int64_t size, double count) {
+    if (size == 0 || count == 0)
+      return;
+    for (int i = 0; i < kinds; ++i)
+      if (entries[i].first == size) {
+        entries[i].second += count;
+        return;
+      }
+    entries[kinds++] = {size, count};
+  }
+  Pieces cut(int64_t step) const {
+    Pieces result(0);
+    for (auto [size, count] : *this) {
+      int64_t whole = size / step;
+      result.add(step, count * static_cast<double>(whole));
+      result.add(size % step, count);
+    }
+    return result;
+  }
+  const std::pair<int64_t, double> *begin() const { return entries.data(); }
+  const std::pair<int64_t, double> *end() const { return begin() + kinds; }
+
+  /// Each cut adds at most one size, and there are three.
+  std::array<std::pair<int64_t, double>, 4> entries = {};
+  int kinds = 0;
+};
+
+class KernelModel {
+public:
+  KernelModel(const Problem &problem, const Target &target, const Schedule &s)
+      : problem(problem), target(target), s(s), grid(s.grid),
+        tile(registerTile(grid, s.innermost)),
+        row(fetch(factorOf(grid.rowAxis))),
+        column(fetch(factorOf(grid.columnAxis))) {}
+
+  double total() const;
+
+private:
+  int64_t stride(Operand operand, Axis axis) const {
+    return problem.dims[s.tileDim[axis]].strides[operand];
+  }
+  Fetch fetch(Operand factor) const;
+  Pieces pieces(Axis axis) const;
+  double stepCycles(int64_t rows, int64_t vectors) const;
+  double storeCycles(int64_t rows, int64_t columns) const;
+
+  const Problem &problem;
+  const Target &target;
+  const Schedule &s;
+  const RegisterGrid &grid;
+  PerAxis<int64_t> tile;
+  Fetch row, column;
+};
+
+Fetch KernelModel::fetch(Operand factor) const {
+  Packing packing = s.packing[factor];
+  if (packing == Packing::Block || packing == Packing::Panel)
+    return {};
+  const Factor &source = problem.factor(factor);
+  Axis axis = ownAxis(factor);
+  int64_t across = grid.unit[axis], along = grid.unit[Axis::K];
+  Fetch cost{1, static_cast<double>(source.operations)};
+  if (source.storedBytes != s.instruction.lhs.bytes() ||
+      source.value.isInteger() != s.instruction.lhs.isInteger())
+    // A broadcast from memory is free, but one from a register is not.
+    cost.operations += axis == s.vectorAxis || s.vectorAxis == Axis::K ? 2 : 4;
+  if (packing == Packing::Constant)
+    return cost;
+
+  bool runsAlong = along == 1 || stride(factor, Axis::K) == 1;
+  int64_t runs = across * along;
+  if (across == 1 ? runsAlong : runsAlong && stride(factor, axis) == along)
+    runs = 1;
+  else if (stride(factor, axis) == 1)
+    runs = along;
+  cost.loads = static_cast<double>(runs);
+  cost.operations += static_cast<double>(runs - 1);
+  return cost;
+}
+
+Pieces KernelModel::pieces(Axis axis) const {
+  int dim = s.tileDim[axis];
+  Pieces result(s.threadBox[dim]);
+  for (const Loop &loop : s.loops)
+    if (loop.dim == dim)
+      result = result.cut(loop.step);
+  return axis == Axis::K ? result : result.cut(tile[axis]);
+}
+
+double KernelModel::stepCycles(int64_t rows, int64_t vectors) const {
+  const Instruction &instruction = s.instruction;
+  int64_t unroll = tile[Axis::K] / grid.unit[Axis::K];
+  auto r = static_cast<double>(rows), v = static_cast<double>(vectors);
+  double loads = r * row.loads + v * column.loads;
+  double operations =
+      r * v * static_cast<double>(1 + instruction.scratchRegisters()) +
+      r * row.operations + v * column.operations;
+  auto chains = static_cast<double>(
+      countChains(instruction, grid, rows * vectors, unroll));
+  double arithmetic = std::max(
+      {r * v / instruction.perCycle, operations / target.vectorOpsPerCycle,
+       (operations + loads + kLoopInstructions / static_cast<double>(unroll)) /
+           kInstructionsPerCycle});
+  // Near a second limit a core never quite reaches the first.
+  double other = std::max(loads / kLoadsPerCycle, instruction.latency / chains);
+  return std::max(arithmetic, other) +
+         0.15 * std::max(0.0, std::min(arithmetic, other) -
+                                  0.6 * std::max(arithmetic, other));
+}
+
+double KernelModel::storeCycles(int64_t rows, int64_t columns) const {
+  int64_t lanes = s.instruction.lanes(target);
+  auto stores = static_cast<double>(rows * ceilDiv(columns, lanes));
+  auto elements = static_cast<double>(rows * columns);
+  double reduce = s.vectorAxis == Axis::K ? 8 + 1.5 * elements : 0;
+  if (s.stagesSums() || stride(Operand::C, grid.columnAxis) == 1)
+    return reduce + stores * (columns < lanes && columns % 4 != 0 ? 2 : 1);
+  if (stride(Operand::C, grid.rowAxis) == 1)
+    return reduce + std::max(kTransposeFactor * stores,
+                             static_cast<double>(columns * ceilDiv(rows, 4)) *
+                                 (rows % 4 == 3 ? 2 : 1.2));
+  return reduce + 1.5 * elements;
+}
+
+double KernelModel::total() const {
+  // Passes of the loops over other dimensions, outside the kernel and inside.
+  Sizes tileBox = s.boxAt(s.depth());
+  double outside = 1, inside = 1;
+  for (int d = 0; d < problem.rank(); ++d) {
+    Axis axis = problem.dims[d].axis;
+    if (axis != Axis::Batch && d == s.tileDim[axis])
+      continue;
+    outside *= static_cast<double>(s.threadBox[d]) /
+               static_cast<double>(tileBox[d]);
+    inside *= static_cast<double>(tileBox[d]);
+  }
+  double steps = 0, loops = 0, kernels = 0;
+  for (auto [depth, count] : pieces(Axis::K)) {
+    auto passes = static_cast<double>(ceilDiv(depth, tile[Axis::K]));
+    bool ragged = depth % grid.unit[Axis::K] != 0;
+    steps += count * inside *
+             static_cast<double>(ceilDiv(depth, grid.unit[Axis::K]) +
+                                 (ragged ? 1 : 0));
+    loops += count * inside * (passes > kPredictedPasses ? kMispredictCycles : 1);
+    kernels += count;
+  }
+  double cycles = 0;
+  for (auto [rows, rowCount] : pieces(grid.rowAxis))
+    for (auto [columns, columnCount] : pieces(grid.columnAxis))
+      cycles +=
+          rowCount * columnCount *
+          (steps * stepCycles(ceilDiv(rows, grid.unit[grid.rowAxis]),
+                              ceilDiv(columns, grid.unit[grid.columnAxis])) +
+           loops + kernels * (kEntryCycles + storeCycles(rows, columns)));
+  return outside * cycles;
+}
+
+} // namespace
+
+double kernelCycles(const Problem &problem, const Target &target,
+                    const Schedule &schedule) {
+  return KernelModel(problem, target, schedule).total();
+}
+
+double copyCycles(const Problem &problem, const Target &target,
+                  const Schedule &s, Operand operand, double elements) {
+  bool sums = operand == Operand::C;
+  Axis along = sums                                     ? s.grid.columnAxis
+               : s.layout[operand] == PanelLayout::Rows ? Axis::K
+                                                        : ownAxis(operand);
+  Sizes box = s.boxAt(s.packAt[operand]);
+  int dim = s.tileDim[along];
+  int64_t run = along == Axis::K || sums
+                    ? box[dim]
+                    : std::min(box[dim], s.innermost[along]);
+  int64_t bytes = sums ? problem.sum.bytes() : s.instruction.lhs.bytes();
+  int64_t lanes = target.vectorBytes() / bytes;
+  // A run that ends inside a vector takes two stores for the rest.
+  int64_t stores = run / lanes + std::min<int64_t>(run % lanes, 2);
+  double perElement = static_cast<double>(stores) / static_cast<double>(run);
+
+  bool transposable = false;
+  double volume = 1;
+  for (int d = 0; d < problem.rank(); ++d) {
+    if (!indexes(problem.dims[d].axis, operand))
+      continue;
+    transposable |= problem.dims[d].strides[operand] == 1 && box[d] > 1;
+    volume *= static_cast<double>(box[d]);
+  }
+  if (problem.dims[dim].strides[operand] != 1)
+    perElement = transposable ? perElement * kTransposeFactor *
+                                    (bytes < 4 ? 2 : 1)
+                              : 1.5;
+  if (!sums)
+    perElement += static_cast<double>(problem.factor(operand).operations) /
+                  static_cast<double>(target.vectorBytes()) * 2;
+  return elements * (perElement + 3 * kEntryCycles / volume);
+}
+
+double overlap(double x, double y) {
+  return std::sqrt(std::sqrt(x * x * x * x + y * y * y * y));
+}
+
+} // namespace deeptile

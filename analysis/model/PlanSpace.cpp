@@ -1,0 +1,261 @@
+//===- PlanSpace.cpp - The plans worth considering ------------------------===//
+
+#include "analysis/model/PlanSpace.h"
+
+#include "analysis/model/Schedule.h"
+
+#include <algorithm>
+
+namespace deeptile {
+
+/// Larger blocks than this reuse nothing more.
+static constexpr int64_t kLargestBlock = 1 << 14;
+/// General-purpose registers that a kernel can spend on the addresses of rows.
+static constexpr int64_t kMaxRows = 12;
+
+template <typename Enum> static int64_t code(Enum value) {
+  return static_cast<int64_t>(value);
+}
+
+PlanSpace::PlanSpace(const Problem &problem, const Target &target,
+                     const Pins &pins)
+    : problem(problem), target(target), pins(pins),
+      instructions(usableInstructions(problem, target)) {}
+
+int64_t PlanSpace::tileExtent(const Plan &plan, Axis axis) const {
+  const Dim &dim =
+      problem.dims[problem.findDim(axis, plan[tileDimSetting(axis)])];
+  return dim.extent;
+}
+
+int64_t PlanSpace::threadExtent(const Plan &plan, Axis axis) const {
+  return ceilDiv(problem.extent(axis), plan.threads(axis));
+}
+
+Plan PlanSpace::settle(Plan plan) const {
+  for (const SettingInfo &info : allSettings())
+    plan[info.setting] = pins[info.setting].value_or(plan[info.setting]);
+  // An instruction of several rows has no form with vectors along K.
+  if (plan.instruction().rows > 1 &&
+      plan.axis(Setting::VectorAxis) == Axis::K) {
+    if (pins[Setting::InstructionId])
+      plan[Setting::VectorAxis] = code(Axis::N);
+    else
+      plan[Setting::InstructionId] =
+          (*std::find_if(instructions.begin(), instructions.end(),
+                         [](const auto *row) { return row->rows == 1; }))
+              ->id;
+  }
+  const Instruction &instruction = plan.instruction();
+  RegisterGrid grid(instruction, target, plan.axis(Setting::VectorAxis));
+  // Unrolling by four hides the loop's own instructions. Products that wait in
+  // scratch registers allow less, since LLVM then reorders them and spills.
+  auto count = [&](Axis axis) {
+    return ceilDiv(plan.innermost(axis), grid.unit[axis]);
+  };
+  bool crowded = !grid.fits(2, count(Axis::M) * count(Axis::N));
+  if (!pins[Setting::InnermostKBlock])
+    plan[Setting::InnermostKBlock] =
+        grid.unit[Axis::K] *
+        (crowded && instruction.scratchRegisters() > 0 ? 1 : 4);
+
+  for (Axis axis : kTileAxes) {
+    if (pins[blockSetting(axis)])
+      continue;
+    int64_t extent = threadExtent(plan, axis);
+    int64_t &block = plan[blockSetting(axis)];
+    if (problem.countDims(axis) == 1 && !problem.isDynamic(axis))
+      block = evenPart(extent, block, plan.innermost(axis));
+    else
+      block = roundUp(std::min(block, kLargestBlock), plan.innermost(axis));
+  }
+  return plan;
+}
+
+std::vector<Plan> PlanSpace::seeds() const {
+  Plan plan = {};
+  plan.fill(1);
+  plan[Setting::InstructionId] = instructions.front()->id;
+  std::vector<Plan> plans;
+  for (Axis vectorAxis : {Axis::N, Axis::M, Axis::K}) {
+    plan[Setting::VectorAxis] = code(vectorAxis);
+    // The kernel's vectors should be contiguous in what it touches most often.
+    for (Axis axis : kTileAxes) {
+      std::vector<int> order =
+          dimsByStride(problem, axis == Axis::K ? Operand::A : Operand::C);
+      int dim = *std::find_if(order.begin(), order.end(), [&](int d) {
+        return problem.dims[d].axis == axis;
+      });
+      plan[tileDimSetting(axis)] =
+          std::count_if(problem.dims.begin(), problem.dims.begin() + dim + 1,
+                        [&](const Dim &d) { return d.axis == axis; });
+    }
+    plan = settle(plan);
+    RegisterGrid grid(plan.instruction(), target,
+                      plan.axis(Setting::VectorAxis));
+    plan[innermostSetting(grid.rowAxis)] = 4 * grid.unit[grid.rowAxis];
+    plan[innermostSetting(grid.columnAxis)] = 2 * grid.unit[grid.columnAxis];
+
+    for (Axis outer : {Axis::M, Axis::N}) {
+      Axis inner = across(outer);
+      plan[Setting::OuterTileAxis] = code(outer);
+      plan[Setting::OuterBlockAxis] = code(inner);
+      plan[blockSetting(outer)] = kMaxExtent;
+      auto add = [&](Packing outerPacking, Packing innerPacking,
+                     int64_t innerBlock, int64_t kBlock) {
+        plan[packSetting(factorOf(outer))] = code(outerPacking);
+        plan[packSetting(factorOf(inner))] = code(innerPacking);
+        plan[blockSetting(inner)] = innerBlock;
+        plan[Setting::KBlock] = kBlock;
+        for (Operand factor : kFactors)
+          if (problem.factor(factor).constant)
+            plan[packSetting(factor)] = code(Packing::Constant);
+        Plan settled = settle(plan);
+        if (std::find(plans.begin(), plans.end(), settled) == plans.end())
+          plans.push_back(settled);
+      };
+      add(Packing::None, Packing::Block, 256, 256);
+      add(Packing::Panel, Packing::Block, 1024, 512);
+      add(Packing::None, Packing::None, kLargestBlock, kLargestBlock);
+      if (vectorAxis == inner)
+        add(Packing::Panel, Packing::None, 4096, 8);
+    }
+  }
+  return plans;
+}
+
+/// Every tile that can't grow, within the registers and the problem.
+void PlanSpace::addTiles(Plan plan, std::vector<Plan> &plans) const {
+  RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
+  int64_t rowUnit = grid.unit[grid.rowAxis], unit = grid.unit[grid.columnAxis];
+  int64_t height = tileExtent(plan, grid.rowAxis);
+  int64_t width = tileExtent(plan, grid.columnAxis);
+  // Each count of vectors needs kernels of its own for a dynamic tail.
+  int64_t widest = problem.isDynamic(grid.columnAxis)
+                       ? target.vectorRegisters / 8 + 1
+                       : ceilDiv(width, unit);
+  for (int64_t vectors = 1; vectors <= widest && grid.fits(1, vectors);
+       ++vectors) {
+    int64_t rows = 1;
+    while (grid.fits(rows + 1, vectors) && rows * rowUnit < height &&
+           rows < kMaxRows)
+      ++rows;
+    plan[innermostSetting(grid.columnAxis)] = vectors * unit;
+    int64_t even = evenPart(height, rows * rowUnit, rowUnit);
+    int64_t aligned = rows > 4 ? rows / 4 * 4 : rows;
+    for (int64_t size : {rows * rowUnit, even, aligned * rowUnit,
+                         std::max<int64_t>(rows - 1, 1) * rowUnit}) {
+      plan[innermostSetting(grid.rowAxis)] = size;
+      plans.push_back(plan);
+    }
+  }
+}
+
+void PlanSpace::addTileDims(const Plan &plan, std::vector<Plan> &plans) const {
+  for (Axis axis : kTileAxes)
+    for (int64_t ordinal = 1; ordinal <= problem.countDims(axis); ++ordinal) {
+      Plan other = plan;
+      other[tileDimSetting(axis)] = ordinal;
+      if (other != plan)
+        addTiles(other, plans);
+    }
+}
+
+void PlanSpace::addPackings(const Plan &plan, std::vector<Plan> &plans) const {
+  for (Operand operand : kOperands)
+    for (Packing packing :
+         {Packing::None, Packing::Block, Packing::Panel, Packing::Constant}) {
+      if (packing > Packing::Block && operand == Operand::C)
+        break;
+      if ((packing == Packing::Panel &&
+           ownAxis(operand) != plan.axis(Setting::OuterTileAxis)) ||
+          (packing == Packing::Constant && !problem.factor(operand).constant))
+        continue;
+      plans.push_back(plan);
+      plans.back()[packSetting(operand)] = code(packing);
+    }
+}
+
+void PlanSpace::addBlocks(Plan plan, Axis axis,
+                          std::vector<Plan> &plans) const {
+  int64_t extent = threadExtent(plan, axis);
+  for (int64_t size = plan.innermost(axis);
+       size < std::min(extent, kLargestBlock); size *= 2)
+    for (int64_t block : {size, size * 3 / 2}) {
+      plan[blockSetting(axis)] = block;
+      plans.push_back(plan);
+    }
+  plan[blockSetting(axis)] = extent;
+  plans.push_back(plan);
+}
+
+/// Every way to spend `budget` threads on `axis` and the axes after it.
+void PlanSpace::addThreads(Plan plan, Axis axis, int64_t budget,
+                           std::vector<Plan> &plans) const {
+  std::optional<int64_t> pinned = pins[threadsSetting(axis)];
+  for (int64_t count = pinned.value_or(1); count <= pinned.value_or(budget);
+       ++count) {
+    if (!pinned && (budget % count != 0 || count > problem.extent(axis)))
+      continue;
+    plan[threadsSetting(axis)] = count;
+    if (axis == Axis::K)
+      plans.push_back(plan);
+    else
+      addThreads(plan, static_cast<Axis>(code(axis) + 1),
+                 pinned ? budget : budget / count, plans);
+  }
+}
+
+std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
+                                          Choice choice) const {
+  std::vector<Plan> plans;
+  switch (choice) {
+  case Choice::Tile:
+    addTiles(plan, plans);
+    break;
+  case Choice::TileDims:
+    addTileDims(plan, plans);
+    break;
+  case Choice::Packing:
+    addPackings(plan, plans);
+    break;
+  case Choice::KBlock:
+    addBlocks(plan, Axis::K, plans);
+    break;
+  case Choice::MBlock:
+    addBlocks(plan, Axis::M, plans);
+    break;
+  case Choice::NBlock:
+    addBlocks(plan, Axis::N, plans);
+    break;
+  case Choice::Threads: {
+    int64_t budget = target.threads;
+    for (Axis axis : kAxes)
+      budget /= pins[threadsSetting(axis)].value_or(1);
+    addThreads(plan, Axis::Batch, std::max<int64_t>(budget, 1), plans);
+    break;
+  }
+  case Choice::BlockOrder:
+    plans.push_back(plan);
+    plans.back()[Setting::OuterBlockAxis] =
+        code(across(plan.axis(Setting::OuterBlockAxis)));
+    break;
+  case Choice::Instruction:
+    for (const Instruction *row : instructions) {
+      Plan other = plan;
+      other[Setting::InstructionId] = row->id;
+      // The portable rows are a last resort.
+      if (other != plan && *row->feature != '\0')
+        addTiles(settle(other), plans);
+    }
+    break;
+  }
+  std::vector<Plan> distinct;
+  for (const Plan &candidate : plans)
+    if (Plan settled = settle(candidate);
+        settled != plan && (distinct.empty() || settled != distinct.back()))
+      distinct.push_back(settled);
+  return distinct;
+}
+
+} // namespace deeptile

@@ -1,0 +1,121 @@
+//===- Planner.cpp - Picks the cheapest plan ------------------------------===//
+
+#include "analysis/model/Planner.h"
+
+#include "analysis/model/PlanSpace.h"
+#include "analysis/model/Schedule.h"
+
+#include <algorithm>
+
+namespace deeptile {
+namespace {
+
+/// A thread's scratch may take this part of the L3 that it can count on, which
+/// leaves room for the operands that stream past it and for other programs.
+constexpr double kScratchShareOfL3 = 0.25;
+/// After one round of choices, only this many of the seeds go on.
+constexpr size_t kFinalists = 5;
+constexpr int kRounds = 3;
+
+struct Priced {
+  Plan plan;
+  double cycles;
+  bool operator<(const Priced &other) const { return cycles < other.cycles; }
+};
+
+class Search {
+public:
+  Search(const Problem &problem, const Target &target, const Pins &pins)
+      : space(problem, target, pins), problem(problem), target(target),
+        scratchLimit(std::max(
+            kScratchShareOfL3 * static_cast<double>(target.cacheShare(
+                                    2, target.caches[2].sharing)),
+            static_cast<double>(target.caches[1].bytes))) {}
+
+  Priced price(const Plan &plan) const {
+    Estimate cost = estimate(problem, target, plan);
+    // A slope and not a wall, so that the search finds its way back under it.
+    double excess = cost.scratchBytes / scratchLimit;
+    return {plan, cost.cycles * (excess > 1 ? 100 * excess : 1)};
+  }
+
+  /// Makes `choice` as well as it can be made. Returns whether that helped.
+  bool improve(Priced &best, Choice choice) const {
+    double before = best.cycles;
+    for (const Plan &plan : space.alternatives(best.plan, choice))
+      best = std::min(best, price(plan));
+    return best.cycles < before;
+  }
+
+  bool improve(Priced &best) const {
+    bool improved = false;
+    for (Choice choice : kChoices)
+      improved |= improve(best, choice);
+    return improved;
+  }
+
+  PlanSpace space;
+
+private:
+  const Problem &problem;
+  const Target &target;
+  double scratchLimit;
+};
+
+/// A block that covers the typical extent of a dynamic axis should cover any,
+/// provided that no scratch grows with it.
+Plan unboundBlocks(const Problem &problem, const Target &target,
+                   const Pins &pins, Plan plan) {
+  Schedule schedule(problem, target, plan);
+  for (Axis axis : {Axis::M, Axis::N})
+    if (problem.isDynamic(axis) && problem.countDims(axis) == 1 &&
+        !pins[blockSetting(axis)] && !schedule.stagesSums() &&
+        schedule.packing[factorOf(axis)] != Packing::Block &&
+        axis == schedule.outerTileAxis &&
+        plan.block(axis) * plan.threads(axis) >= problem.extent(axis))
+      plan[blockSetting(axis)] = kMaxExtent;
+  return plan;
+}
+
+} // namespace
+
+std::vector<Plan> rankPlans(const Problem &problem, const Target &target,
+                            const Pins &pins, size_t count) {
+  Search search(problem, target, pins);
+  std::vector<Priced> found;
+  for (const Plan &seed : search.space.seeds()) {
+    Priced best = search.price(seed);
+    for (Choice choice : {Choice::Tile, Choice::TileDims, Choice::Threads,
+                          Choice::Packing, Choice::KBlock})
+      search.improve(best, choice);
+    found.push_back(best);
+  }
+  std::stable_sort(found.begin(), found.end());
+  found.resize(std::min(found.size(), std::max(count, kFinalists)));
+  for (Priced &best : found)
+    for (int round = 0; round < kRounds && search.improve(best); ++round) {
+    }
+  std::stable_sort(found.begin(), found.end());
+
+  std::vector<Plan> plans;
+  for (const Priced &priced : found) {
+    Plan plan = unboundBlocks(problem, target, pins, priced.plan);
+    if (plans.size() < count &&
+        std::find(plans.begin(), plans.end(), plan) == plans.end())
+      plans.push_back(plan);
+  }
+  return plans;
+}
+
+std::vector<Plan> neighbours(const Problem &problem, const Target &target,
+                             const Pins &pins, const Plan &plan) {
+  PlanSpace space(problem, target, pins);
+  std::vector<Plan> plans;
+  for (Choice choice : kChoices)
+    for (const Plan &other : space.alternatives(plan, choice))
+      if (std::find(plans.begin(), plans.end(), other) == plans.end())
+        plans.push_back(other);
+  return plans;
+}
+
+} // namespace deeptile

@@ -1,0 +1,52 @@
+//===- Contraction.h - Recognizes a contraction -----------------*- C++ -*-===//
+//
+// Matching reads indexing maps and the body, never the op's name, and changes
+// nothing.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_ANALYSIS_READERS_CONTRACTION_H
+#define DEEPTILE_ANALYSIS_READERS_CONTRACTION_H
+
+#include "analysis/readers/Neighbours.h"
+
+namespace deeptile {
+
+/// Marks the scf.execute_region that holds a finished loop nest.
+inline constexpr llvm::StringLiteral kNestAttr = "deep_tile.nest";
+
+/// All that is known of one contraction before it is rewritten.
+///
+/// A complex one is computed as a real one with two more dimensions of extent
+/// 2, the last in `space`: the part of A, on K, and the part of C, on N.
+struct Contraction {
+  Addressed address(mlir::OpOperand *operand) const {
+    return {operand->get(),
+            mlir::linalg::LinalgOp(op).getMatchingIndexingMap(operand)};
+  }
+
+  mlir::linalg::LinalgOp op;
+  Body body;
+  Fill fill;
+  Epilogue epilogue;
+  LoopSpace space;
+  /// The buffer that is C to the kernels: the op's result, or one of the
+  /// epilogue's if the product need not be stored.
+  Addressed result;
+  /// Its dimensions are those of `space`.
+  Problem problem;
+};
+
+/// Whether `op`, on tensors or memrefs, is a contraction.
+bool isContraction(mlir::linalg::LinalgOp op);
+
+/// `op` as a contraction, or the reason that it must stay as it is.
+llvm::Expected<Contraction> matchContraction(mlir::linalg::LinalgOp op);
+
+/// Whether `op` is part of a nest, or runs on the threads of a parallel loop.
+bool isInsideNest(mlir::Operation *op);
+bool isInsideParallelLoop(mlir::Operation *op);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_ANALYSIS_READERS_CONTRACTION_H

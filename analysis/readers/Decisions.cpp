@@ -1,0 +1,220 @@
+//===- Decisions.cpp - The plans for all contractions in some IR ----------===//
+
+#include "analysis/readers/Decisions.h"
+
+#include "analysis/model/Planner.h"
+#include "analysis/model/Schedule.h"
+#include "analysis/readers/PinReader.h"
+
+#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+/// Pinned blocks along a dynamic axis are allocated whole, whatever its extent.
+static constexpr double kMaxDynamicScratchBytes = 1 << 30;
+
+memref::GlobalOp findConstant(const Contraction &match, Operand factor) {
+  const Expression &expression = match.body.factor(factor);
+  Value input = expression.inputs[0]->get();
+  auto type = dyn_cast<MemRefType>(input.getType());
+  if (expression.inputs.size() != 1 || !type ||
+      match.problem.factor(factor).operations != 0 ||
+      !type.getElementType().isIntOrFloat() ||
+      !llvm::is_contained({8U, 16U, 32U, 64U}, type.getElementTypeBitWidth()))
+    return nullptr;
+  auto [strides, offset] = type.getStridesAndOffset();
+  if (ShapedType::isDynamic(offset) || ShapedType::isDynamicShape(strides))
+    return nullptr;
+  for (const Dim &dim : match.problem.dims)
+    if (indexes(dim.axis, factor) &&
+        (dim.dynamic || (dim.strides[factor] == 0 && dim.extent > 1)))
+      return nullptr;
+
+  auto get = memref::skipViewLikeOps(cast<MemrefValue>(input))
+                 .getDefiningOp<memref::GetGlobalOp>();
+  if (!get || get.getType().getElementType() != type.getElementType())
+    return nullptr;
+  auto global = SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
+      get, get.getNameAttr());
+  ElementsAttr value = global.getConstantInitValue();
+  auto resource = dyn_cast_or_null<DenseResourceElementsAttr>(value);
+  bool hasData = resource ? static_cast<int64_t>(resource.getData().size()) ==
+                                value.getNumElements() *
+                                    bitsOf(type.getElementType()) / 8
+                          : isa_and_nonnull<DenseElementsAttr>(value) &&
+                                !value.isSplat();
+  return hasData && global.isPrivate() ? global : nullptr;
+}
+
+namespace {
+
+/// Keeps each constant stored once: it is packed only if all its uses are
+/// factors that see it alike, and then they all share the first one's layout.
+class ConstantUses {
+public:
+  ConstantUses(Operation *root, ArrayRef<Decision> decisions);
+
+  /// Marks the factors of `problem` that may be packed, and adds the pins that
+  /// keep a layout that is already chosen.
+  void constrain(const Contraction &match, Problem &problem, Pins &pins);
+  void record(const Contraction &match, const PlannedVariant &variant);
+
+private:
+  struct Constant {
+    int64_t otherUses = 0;
+    std::vector<int64_t> view;
+    std::optional<Plan> first;
+  };
+  Constant *find(const Contraction &match, Operand factor);
+
+  llvm::StringMap<Constant> constants;
+};
+
+} // namespace
+
+static int64_t countUses(Value buffer) {
+  int64_t count = 0;
+  for (Operation *user : buffer.getUsers())
+    count += isa<ViewLikeOpInterface>(user) ? countUses(user->getResult(0)) : 1;
+  return count;
+}
+
+ConstantUses::ConstantUses(Operation *root, ArrayRef<Decision> decisions) {
+  if (!isa<ModuleOp>(root))
+    return;
+  root->walk([&](memref::GetGlobalOp get) {
+    constants[get.getName()].otherUses += countUses(get);
+  });
+  for (const Decision &decision : decisions)
+    for (Operand factor : kFactors) {
+      memref::GlobalOp global =
+          decision.match ? findConstant(*decision.match, factor) : nullptr;
+      if (!global)
+        continue;
+      std::vector<int64_t> view = {static_cast<int64_t>(factor)};
+      for (const Dim &dim : decision.match->problem.dims)
+        if (indexes(dim.axis, factor))
+          view.insert(view.end(), {static_cast<int64_t>(dim.axis), dim.extent,
+                                   dim.strides[factor]});
+      Constant &constant = constants[global.getSymName()];
+      if (constant.view.empty())
+        constant.view = view;
+      constant.otherUses -= constant.view == view ? 1 : 0;
+    }
+}
+
+ConstantUses::Constant *ConstantUses::find(const Contraction &match,
+                                           Operand factor) {
+  memref::GlobalOp global = findConstant(match, factor);
+  auto entry = global ? constants.find(global.getSymName()) : constants.end();
+  return entry != constants.end() && entry->second.otherUses == 0
+             ? &entry->second
+             : nullptr;
+}
+
+void ConstantUses::constrain(const Contraction &match, Problem &problem,
+                             Pins &pins) {
+  for (Operand factor : kFactors) {
+    Constant *constant = find(match, factor);
+    if (!constant)
+      continue;
+    const std::optional<Plan> &first = constant->first;
+    if (first && first->packing(factor) != Packing::Constant)
+      continue;
+    (factor == Operand::A ? problem.a : problem.b).constant = true;
+    if (!first || pins[Setting::InstructionId] || pins[Setting::VectorAxis] ||
+        !first->instruction().computes(problem))
+      continue;
+    Axis axis = ownAxis(factor);
+    for (Setting setting :
+         {packSetting(factor), innermostSetting(axis), tileDimSetting(axis),
+          Setting::KTileDim, Setting::VectorAxis, Setting::InstructionId})
+      pins[setting] = pins[setting].value_or((*first)[setting]);
+  }
+}
+
+void ConstantUses::record(const Contraction &match,
+                          const PlannedVariant &variant) {
+  for (Operand factor : kFactors)
+    if (Constant *constant = find(match, factor); constant && !constant->first)
+      constant->first = variant.plan;
+}
+
+static bool exceedsScratchLimit(const PlannedVariant &variant) {
+  const Problem &problem = variant.problem;
+  Schedule schedule(problem, variant.target, variant.plan);
+  return llvm::any_of(kOperands, [&](Operand operand) {
+    Sizes box = scratchBox(problem, schedule, operand);
+    auto bytes = static_cast<double>(problem.sum.bytes());
+    bool dynamic = false;
+    for (auto [dim, size] : llvm::zip(problem.dims, box))
+      if (indexes(dim.axis, operand)) {
+        bytes *= static_cast<double>(size);
+        dynamic |= dim.dynamic;
+      }
+    return schedule.hasScratch(operand) && dynamic &&
+           (operand != Operand::C || schedule.partialSums == 1) &&
+           bytes > kMaxDynamicScratchBytes;
+  });
+}
+
+static LogicalResult plan(Decision &decision, const Contraction &match,
+                          Target target, ConstantUses &constants) {
+  FailureOr<Pins> pins = readPins(decision.op, match.problem, target);
+  if (failed(pins))
+    return failure();
+  decision.pins = *pins;
+  if (isInsideParallelLoop(decision.op))
+    target.threads = 1;
+  std::vector<Variant> variants = listVariants(match.problem);
+  // The general variant goes first, as it chooses the constants' layout.
+  for (const Variant &variant : llvm::reverse(variants)) {
+    PlannedVariant planned{variant, target, {}};
+    planned.target.threads = variant.serial ? 1 : target.threads;
+    Pins fixed = decision.pins;
+    constants.constrain(match, planned.problem, fixed);
+    planned.plan = choosePlan(planned.problem, planned.target, fixed);
+    constants.record(match, planned);
+    if (exceedsScratchLimit(planned))
+      return emitError(decision.op.getLoc())
+             << "'MBlock', 'NBlock' and 'KBlock' ask for more than 1 GiB of "
+                "scratch memory along dynamic dimensions";
+    decision.variants.insert(decision.variants.begin(), planned);
+  }
+  return success();
+}
+
+FailureOr<std::vector<Decision>> decide(Operation *root,
+                                        const TargetOptions &options) {
+  std::vector<Decision> decisions;
+  root->walk([&](linalg::LinalgOp op) {
+    if (isInsideNest(op))
+      return;
+    Decision decision;
+    decision.op = op;
+    if (llvm::Expected<Contraction> match = matchContraction(op))
+      decision.match = std::move(*match);
+    else
+      decision.reason = toString(match.takeError());
+    if (decision.match ||
+        (op.getNumReductionLoops() > 0 && op.getNumDpsInputs() > 1))
+      decisions.push_back(std::move(decision));
+  });
+
+  ConstantUses constants(root, decisions);
+  TargetCache targets(options);
+  if (!targets.lookup(decisions.empty() ? root : decisions[0].op))
+    return failure();
+  for (Decision &decision : decisions) {
+    const Target *target = targets.lookup(decision.op);
+    if (!target || (decision.match && failed(plan(decision, *decision.match,
+                                                  *target, constants))))
+      return failure();
+  }
+  return decisions;
+}
+
+} // namespace deeptile
