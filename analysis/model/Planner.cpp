@@ -20,7 +20,9 @@ constexpr int kRounds = 3;
 struct Priced {
   Plan plan;
   double cycles;
-  bool operator<(const Priced &other) const { return cycles < other.cycles; }
+  bool operator<(const Priced &other) const {
+    return cycles != other.cycles ? cycles < other.cycles : plan < other.plan;
+  }
 };
 
 class Search {
@@ -43,7 +45,8 @@ public:
   bool improve(Priced &best, Choice choice) const {
     double before = best.cycles;
     for (const Plan &plan : space.alternatives(best.plan, choice))
-      best = std::min(best, price(plan));
+      if (Priced priced = price(plan); priced.cycles < best.cycles)
+        best = priced;
     return best.cycles < before;
   }
 
@@ -90,12 +93,12 @@ std::vector<Plan> rankPlans(const Problem &problem, const Target &target,
       search.improve(best, choice);
     found.push_back(best);
   }
-  std::stable_sort(found.begin(), found.end());
+  std::sort(found.begin(), found.end());
   found.resize(std::min(found.size(), std::max(count, kFinalists)));
   for (Priced &best : found)
     for (int round = 0; round < kRounds && search.improve(best); ++round) {
     }
-  std::stable_sort(found.begin(), found.end());
+  std::sort(found.begin(), found.end());
 
   std::vector<Plan> plans;
   for (const Priced &priced : found) {
