@@ -12,11 +12,14 @@ ROOT = Path(__file__).resolve().parent.parent
 BEGIN, END = "<!-- bench/run writes from here -->", "<!-- to here -->"
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is not positive")
+    return int(text)
+
+
 def thread_counts(text: str) -> list[int]:
-    counts = [int(count) for count in text.split(",")]
-    if min(counts) < 1:
-        raise ValueError(text)
-    return counts
+    return sorted({positive(count) for count in text.split(",")})
 
 
 def regex(text: str) -> re.Pattern[str]:
@@ -30,7 +33,7 @@ def make_parser(program: str, description: str, page: str) -> argparse.ArgumentP
     parser = argparse.ArgumentParser(prog=program, description=description)
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument(
-        "filter", nargs="?", type=regex, help="run the names that this regular expression matches"
+        "filter", nargs="?", type=regex, default=regex(""), help="a regular expression for names"
     )
     scope.add_argument("--publish", action="store_true", help=f"run all, and update docs/{page}")
     parser.add_argument(

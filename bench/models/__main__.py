@@ -93,7 +93,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> None:
     arguments = parse_arguments()
-    cases = [case for case in CASES if not arguments.filter or arguments.filter.search(case.name)]
+    cases = [case for case in CASES if arguments.filter.search(case.name)]
     if not cases:
         sys.exit(f"error: the filter matches none of {', '.join(case.name for case in CASES)}")
     names = [OURS] if arguments.alone else list(CONTENDERS)

@@ -18,7 +18,7 @@ class Step:
 
 def measure(tool: str, *arguments: str | Path) -> Step:
     start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawnp(tool, [tool, *arguments], os.environ), 0)
+    _, status, usage = os.wait4(os.posix_spawnp(tool, (tool, *arguments), os.environ), 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), tool)
     return Step(tool, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)

@@ -12,14 +12,14 @@ import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .cases import Case
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 Forward = Callable[[Array, Array], Array]
 
 OURS = "DeepTile"
@@ -29,8 +29,8 @@ IREE_FLAGS = [
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
     "--iree-input-demote-f64-to-f32",  # It fails on the f64 sums in LayerNorm otherwise.
-    "--iree-opt-level=O3",
-    "--iree-opt-data-tiling",
+    "--iree-llvmcpu-stack-allocation-limit=262144",  # Its softmax overruns the default.
+    "--iree-opt-level=O3",  # Data tiling and microkernels make it slower on these models.
 ]
 
 
@@ -45,7 +45,7 @@ class Job:
 def deep_tile(job: Job) -> Forward:
     from torch_mlir import runtime
 
-    function = ctypes.CDLL(job.library)._mlir_ciface_forward
+    function = ctypes.CDLL(str(job.library))._mlir_ciface_forward
     free = ctypes.CDLL(None).free
     descriptor = runtime.make_nd_memref_descriptor(3, ctypes.c_float)
 
