@@ -1,1 +1,2 @@
 add_subdirectory(jit)
+add_subdirectory(deep-tile)

@@ -40,7 +40,7 @@ createTargetMachine(const Options &options) {
 
   std::string cpu = options.cpu;
   SubtargetFeatures features;
-  if (cpu == "native" || (cpu.empty() && options.triple.empty())) {
+  if (triple.getArch() == host.getArch() && (cpu.empty() || cpu == "native")) {
     cpu = sys::getHostCPUName();
     for (const auto &feature : sys::getHostCPUFeatures())
       features.AddFeature(feature.first(), feature.second);

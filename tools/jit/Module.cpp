@@ -6,8 +6,8 @@
 #include "tools/jit/Reference.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
@@ -32,8 +32,9 @@ struct Module::State {
   /// Shared with clones, and declared first so that it outlives the module.
   std::shared_ptr<MLIRContext> context;
   OwningOpRef<ModuleOp> module;
-  /// Kept because lowering turns each memref into several plain arguments.
-  llvm::MapVector<StringAttr, std::pair<FunctionType, ArrayAttr>> entryPoints;
+  /// Each with the reason why it can't be called, if there is one. They are
+  /// kept because lowering turns a memref into several plain arguments.
+  std::vector<std::pair<Signature, std::string>> entryPoints;
 };
 
 static const DialectRegistry &registry() {
@@ -110,7 +111,8 @@ Expected<Module> Module::parse(StringRef source, StringRef name) {
   source.consume_front("\xEF\xBB\xBF");
   std::unique_ptr<llvm::MemoryBuffer> buffer =
       llvm::MemoryBuffer::getMemBufferCopy(source, name);
-  if (!isBytecode(*buffer) && nestsTooDeeply(source))
+  bool bytecode = isBytecode(*buffer);
+  if (!bytecode && nestsTooDeeply(source))
     return createStringError(
         formatv("{0}: brackets nest more than {1} deep", name, kMaxNesting));
   llvm::SourceMgr sources;
@@ -121,11 +123,14 @@ Expected<Module> Module::parse(StringRef source, StringRef name) {
   state.context = std::make_shared<MLIRContext>(
       registry(), MLIRContext::Threading::DISABLED);
   state.context->printOpOnDiagnostic(false);
+  // With it come arith, math, memref and tensor, for callers that edit the IR.
+  state.context->loadDialect<linalg::LinalgDialect>();
   if (Error error = captureErrors(state.context.get(), [&] {
         state.module = parseSourceFile<ModuleOp>(sources, state.context.get());
         return static_cast<bool>(state.module);
       }))
-    return error;
+    return createStringError((bytecode ? "bad bytecode: " : "") +
+                             toString(std::move(error)));
   parsed.updateSignatures();
   return parsed;
 }
@@ -133,9 +138,10 @@ Expected<Module> Module::parse(StringRef source, StringRef name) {
 void Module::updateSignatures() {
   state->entryPoints.clear();
   for (func::FuncOp function : op().getOps<func::FuncOp>())
-    if (function.isPublic() && !function.isExternal())
-      state->entryPoints[function.getSymNameAttr()] = {
-          function.getFunctionType(), function.getAllArgAttrs()};
+    if (function.isPublic() && !function.isExternal()) {
+      auto &[signature, problem] = state->entryPoints.emplace_back();
+      problem = toString(readSignature(function, signature));
+    }
 }
 
 Module Module::clone() const {
@@ -154,45 +160,8 @@ ModuleOp Module::op() const { return *state->module; }
 std::vector<std::string> Module::entryPoints() const {
   std::vector<std::string> names;
   for (const auto &entry : state->entryPoints)
-    names.push_back(entry.first.str());
+    names.push_back(entry.first.name);
   return names;
-}
-
-static Expected<Parameter> describe(Type type) {
-  std::string element;
-  llvm::raw_string_ostream(element) << getElementTypeOrSelf(type);
-  std::optional<ElementType> elementType = ElementType::parse(element);
-  auto shaped = dyn_cast<ShapedType>(type);
-  auto memref = dyn_cast<MemRefType>(type);
-  if (!elementType || (shaped && !isa<RankedTensorType>(type) &&
-                       !(memref && memref.isStrided())))
-    return createStringError(formatv("the type {0} is not supported", type));
-
-  Parameter parameter{Parameter::Kind::Scalar, *elementType, {}};
-  if (!shaped)
-    return parameter;
-  parameter.kind = memref ? Parameter::Kind::MemRef : Parameter::Kind::Tensor;
-  parameter.writable = static_cast<bool>(memref);
-  if (!memref)
-    memref = MemRefType::get(shaped.getShape(), shaped.getElementType());
-  auto [strides, offset] = memref.getStridesAndOffset();
-  static_assert(kDynamic == ShapedType::kDynamic);
-  parameter.layout = {shaped.getShape().vec(),
-                      Shape(strides.begin(), strides.end()), offset};
-  parameter.contiguous = memref.getLayout().isIdentity();
-  return parameter;
-}
-
-static Error describeAll(TypeRange types, std::vector<Parameter> &parameters,
-                         const Twine &role) {
-  for (Type type : types) {
-    Expected<Parameter> parameter = describe(type);
-    if (!parameter)
-      return createStringError(role + " " + Twine(parameters.size()) + ": " +
-                               toString(parameter.takeError()));
-    parameters.push_back(std::move(*parameter));
-  }
-  return Error::success();
 }
 
 Expected<Signature> Module::signature(StringRef entry) const {
@@ -203,45 +172,14 @@ Expected<Signature> Module::signature(StringRef entry) const {
   if (entry.empty() && names.size() > 1)
     return createStringError("choose an entry point: " +
                              llvm::join(names, ", "));
-  Signature signature{entry.empty() ? names.front() : entry.str(), {}, {}};
-  auto [type, attributes] = state->entryPoints.lookup(
-      StringAttr::get(op().getContext(), signature.name));
-  if (!type)
-    return createStringError("no entry point '" + entry +
-                             "'; there is: " + llvm::join(names, ", "));
-  if (Error error = describeAll(type.getInputs(), signature.arguments,
-                                "@" + signature.name + ", argument"))
-    return error;
-  if (Error error = describeAll(type.getResults(), signature.results,
-                                "@" + signature.name + ", result"))
-    return error;
-  if (attributes)
-    for (auto [argument, dictionary] : llvm::zip_equal(
-             signature.arguments, attributes.getAsRange<DictionaryAttr>()))
-      if (auto writable = dictionary.getAs<BoolAttr>(
-              bufferization::BufferizationDialect::kWritableAttrName))
-        argument.writable |= writable.getValue();
-  return signature;
-}
-
-Error Parameter::accepts(const Buffer &buffer) const {
-  auto agree = [](int64_t want, int64_t got) {
-    return want == kDynamic || want == got;
-  };
-  if (buffer.type() != type ||
-      !llvm::equal(layout.sizes, buffer.sizes(), agree))
-    return createStringError("expected " + formatType(layout.sizes, type) +
-                             ", not " +
-                             formatType(buffer.sizes(), buffer.type()));
-  Shape strides =
-      contiguous ? Layout::contiguous(buffer.sizes()).strides : layout.strides;
-  for (auto [dim, got] : llvm::enumerate(buffer.layout().strides))
-    if (buffer.numElements() > 0 && buffer.sizes()[dim] > 1 &&
-        !agree(strides[dim], got))
-      return createStringError(
-          formatv("expected stride {0} in dimension {1}, not {2}", strides[dim],
-                  dim, got));
-  return Error::success();
+  for (const auto &[signature, problem] : state->entryPoints)
+    if (entry.empty() || entry == signature.name) {
+      if (!problem.empty())
+        return createStringError(problem);
+      return signature;
+    }
+  return createStringError("no entry point '" + entry +
+                           "'; there is: " + llvm::join(names, ", "));
 }
 
 Error Module::runPasses(StringRef pipeline) {

@@ -8,7 +8,7 @@
 #ifndef DEEPTILE_TOOLS_JIT_MODULE_H
 #define DEEPTILE_TOOLS_JIT_MODULE_H
 
-#include "tools/jit/Buffer.h"
+#include "tools/jit/Signature.h"
 
 namespace mlir {
 class ModuleOp;
@@ -38,32 +38,6 @@ struct Options {
   int64_t l2CacheSize = 0;
   int64_t l3CacheSize = 0;
   bool expandInstructions = false;
-};
-
-/// Stands for a size, stride or offset that is known only at run time.
-inline constexpr int64_t kDynamic = INT64_MIN;
-
-/// An argument or a result of a function.
-struct Parameter {
-  enum class Kind : uint8_t { Scalar, Tensor, MemRef };
-
-  Kind kind = Kind::Tensor;
-  ElementType type;
-  /// Any entry may be kDynamic.
-  Layout layout;
-  /// Whether the type asks for row-major elements with no gaps.
-  bool contiguous = true;
-  /// Whether the function may change this argument.
-  bool writable = false;
-
-  /// Says why `buffer` can't be passed here, if it can't.
-  llvm::Error accepts(const Buffer &buffer) const;
-};
-
-struct Signature {
-  std::string name;
-  std::vector<Parameter> arguments;
-  std::vector<Parameter> results;
 };
 
 class Module {

@@ -1,0 +1,95 @@
+"""deep-tile compile, through the C functions that it writes."""
+
+import ctypes
+import platform
+import sys
+from pathlib import Path
+
+import numpy as np
+from support import LAYER, LLVM_BIN, ROOT, ToolTest, matmul
+
+LAYER_PRINTS = "y[0][0] = 0\ny[1][0] = 63\ny[2][0] = 127\n"
+
+
+def call(function, *arguments):
+    """Passes arrays by address, integers as int64_t and floats as float."""
+    by_value = {int: ctypes.c_int64, float: ctypes.c_float}
+    function(*(by_value[type(a)](a) if type(a) in by_value else a.ctypes for a in arguments))
+
+
+class Compile(ToolTest):
+    def load(self, source):
+        self.tool("compile", source, "-o", "libf.so", "--header", "f.h")
+        return ctypes.CDLL(str(Path("libf.so").resolve()))
+
+    def test_one_thread_needs_no_openmp_in_c_or_cpp(self):
+        flags = ["-o", "layer.o", "--header", "layer.h", "--threads=1"]
+        self.tool("compile", LAYER.read_text(), *flags)
+        for language in ["c", "c++"]:
+            self.execute(
+                *["cc", "-Wall", "-Werror", "-pedantic", "-I.", "layer.o"],
+                *["-x", language, ROOT / "examples/call_layer.c", "-lm"],
+            )
+            self.assertEqual(self.execute("./a.out"), LAYER_PRINTS)
+
+    def test_each_entry_point_is_exported_and_nothing_else(self):
+        library = self.load(matmul(name="first") + matmul("?", 2, "?", name="second"))
+        symbols = self.execute(LLVM_BIN / "llvm-nm", "-DUj", "libf.so").split()
+        self.assertEqual([s for s in symbols if s not in ("_init", "_fini")], ["first", "second"])
+        a, b, c, out = (np.arange(6, dtype=np.float32).reshape(3, 2) for _ in range(4))
+        call(library.second, a, 3, 2, b, 2, c, 3, out, 3)
+        np.testing.assert_equal(out, a + a @ b[:2])
+        np.testing.assert_equal(c, a)
+
+    def test_memrefs_strides_and_scalars(self):
+        library = self.load("""
+          !a = memref<2x3xf32, strided<[?, 1], offset: 4>>
+          func.func @f(%a: !a, %b: memref<3x2xf32>, %c: memref<2x2xf32>, %s: f32)
+              -> (f32, memref<2x2xf32>) {
+            %d = memref.alloc() : memref<2x2xf32>
+            linalg.fill ins(%s : f32) outs(%d : memref<2x2xf32>)
+            linalg.matmul ins(%a, %b : !a, memref<3x2xf32>) outs(%c : memref<2x2xf32>)
+            %t = arith.negf %s : f32
+            return %t, %d : f32, memref<2x2xf32>
+          }""")
+        a = np.arange(20, dtype=np.float32).reshape(2, 10)[:, 1:4]
+        b, c, d, t = (np.ones(s, np.float32) for s in [(3, 2), (2, 2), (2, 2), ()])
+        call(library.f, a, 10, b, c, 2.5, t, d)
+        np.testing.assert_equal((c, d, t), (1 + a @ b, np.full((2, 2), 2.5), -2.5))
+        self.assertIn(
+            "f( const float *arg0, int64_t arg0_stride0, const float *arg1, "
+            "float *arg2, float arg3, float *out0, float *out1);",
+            " ".join(Path("f.h").read_text().split()),
+        )
+
+    def test_wrong_output_size_stops_the_caller(self):
+        self.tool("compile", matmul("?"), "-o", "libf.so")
+        script = """from ctypes import *
+x = (c_float * 99)()
+CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1))"""
+        self.execute(sys.executable, "-c", script, status=-6)
+
+    def test_cross_compiles(self):
+        triple, cpu, machine, instruction = (
+            ("x86_64-linux-gnu", "haswell", 62, "vfmadd")
+            if platform.machine() == "aarch64"
+            else ("aarch64-linux-gnu", "neoverse-n1", 183, "fmla")
+        )
+        for name in ["f.o", "libf.so", "f.s"]:
+            flags = ["-o", name, "--triple", triple, "--cpu", cpu]
+            self.tool("compile", matmul(32, 32, 32), *flags)
+        self.assertEqual(Path("f.o").read_bytes()[18], machine)
+        self.assertEqual(Path("libf.so").read_bytes()[18], machine)
+        self.assertIn(instruction, Path("f.s").read_text())
+
+    def test_names_that_c_cannot_take(self):
+        for name in ["main", "class", '"a*/b"']:
+            self.assert_refused("--name", "compile", matmul(name=name), "-o", "f.o")
+        self.tool("compile", matmul(name="main"), "-o", "f.o", "--name", "product")
+        self.assertEqual(self.execute(LLVM_BIN / "llvm-nm", "-gUj", "f.o"), "product\n")
+
+    def test_a_failure_writes_neither_file(self):
+        self.assert_refused("no/f.h", "compile", matmul(), "-o=f.o", "--header=no/f.h")
+        self.assert_refused(".so, .o", "compile", matmul(), "-o=f.dll", "--header=f.h")
+        source = matmul(attributes="{MBlock = -1}")
+        self.assert_refused("MBlock", "compile", source, "-o=f.o", "--header=f.h")

@@ -1,0 +1,286 @@
+//===- CInterface.cpp - A function as C callers see it --------------------===//
+
+#include "tools/deep-tile/CInterface.h"
+
+#include "tools/deep-tile/Failure.h"
+
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using deeptile::jit::kDynamic;
+using deeptile::jit::Parameter;
+using llvm::formatv;
+
+namespace deeptile::tool {
+
+/// The lower-case words that C or C++ reserve, with a space on each side.
+static constexpr StringLiteral kReserved =
+    " alignas alignof and and_eq asm auto bitand bitor bool break case catch "
+    "char char8_t char16_t char32_t class co_await co_return co_yield compl "
+    "concept const const_cast consteval constexpr constinit continue decltype "
+    "default delete do double dynamic_cast else enum explicit export extern "
+    "false float for friend goto if inline int long main mutable namespace new "
+    "noexcept not not_eq nullptr operator or or_eq private protected public "
+    "register reinterpret_cast requires restrict return short signed sizeof "
+    "static static_assert static_cast std struct switch template this "
+    "thread_local throw true try typedef typeid typename typeof union unsigned "
+    "using virtual void volatile wchar_t while xor xor_eq ";
+
+static bool isFreeIdentifier(StringRef name) {
+  return !name.empty() && !llvm::isDigit(name.front()) &&
+         llvm::all_of(name,
+                      [](char c) { return llvm::isAlnum(c) || c == '_'; }) &&
+         !kReserved.contains((" " + name + " ").str());
+}
+
+/// Stops the program unless the caller's `destination` has the sizes of
+/// `result`.
+static void assertSameSizes(ImplicitLocOpBuilder &builder, Value result,
+                            Value destination) {
+  auto type = cast<ShapedType>(result.getType());
+  for (int64_t dim = 0; dim < type.getRank(); ++dim)
+    if (type.isDynamicDim(dim))
+      cf::AssertOp::create(
+          builder,
+          arith::CmpIOp::create(
+              builder, arith::CmpIPredicate::eq,
+              linalg::createOrFoldDimOp(builder, builder.getLoc(), result, dim),
+              memref::DimOp::create(builder, destination, dim)),
+          "the size given for an output is not the size of the result");
+}
+
+static void storeResult(ImplicitLocOpBuilder &builder, Value result,
+                        Value destination) {
+  if (!isa<ShapedType>(result.getType())) {
+    memref::StoreOp::create(builder, result, destination);
+    return;
+  }
+  // A function that frees its own buffers would never free one that it used to
+  // return, so the destination takes that one's place.
+  auto allocation = result.getDefiningOp<memref::AllocOp>();
+  if (allocation && result.getType() == destination.getType()) {
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(allocation);
+    assertSameSizes(builder, result, destination);
+    result.replaceAllUsesWith(destination);
+    allocation.erase();
+    return;
+  }
+  assertSameSizes(builder, result, destination);
+  if (isa<MemRefType>(result.getType()))
+    memref::CopyOp::create(builder, result, destination);
+  else
+    bufferization::MaterializeInDestinationOp::create(
+        builder, Type(), result, destination, /*restrict=*/true,
+        /*writable=*/true);
+}
+
+static void turnResultsIntoArguments(func::FuncOp function) {
+  function.getContext()
+      ->loadDialect<bufferization::BufferizationDialect,
+                    cf::ControlFlowDialect>();
+  unsigned count = function.getNumResults();
+  for (Type type : function.getResultTypes()) {
+    auto shaped = dyn_cast<ShapedType>(type);
+    (void)function.insertArgument(
+        function.getNumArguments(),
+        MemRefType::get(shaped ? shaped.getShape() : ArrayRef<int64_t>(),
+                        getElementTypeOrSelf(type)),
+        {}, function.getLoc());
+  }
+  function.walk([&](func::ReturnOp terminator) {
+    ImplicitLocOpBuilder builder(terminator.getLoc(), terminator);
+    for (auto [result, destination] :
+         llvm::zip_equal(terminator->getOpOperands(),
+                         function.getArguments().take_back(count)))
+      storeResult(builder, result.get(), destination);
+    terminator.getOperandsMutable().clear();
+  });
+  (void)function.eraseResults(llvm::BitVector(count, true));
+}
+
+CFunction::CFunction(jit::Module &module, const jit::Signature &signature,
+                     std::string cName)
+    : name(std::move(cName)), parameters(signature.arguments),
+      argumentCount(parameters.size()) {
+  if (!isFreeIdentifier(name))
+    fail("a C function can't be called '" + name +
+         "'; choose a name with --name");
+  for (Parameter result : signature.results) {
+    result.kind = Parameter::Kind::MemRef;
+    result.layout.offset = 0;
+    result.contiguous = result.writable = true;
+    parameters.push_back(std::move(result));
+  }
+  auto original = module.op().lookupSymbol<func::FuncOp>(signature.name);
+  func::FuncOp copy = original.clone();
+  copy.setName(implementation());
+  copy->removeAttr("llvm.emit_c_interface");
+  module.op().push_back(copy);
+  turnResultsIntoArguments(copy);
+}
+
+/// Scalars that C has no type for are passed by address.
+static bool isPassedByValue(const Parameter &parameter) {
+  jit::ElementType type = parameter.type;
+  return parameter.kind == Parameter::Kind::Scalar &&
+         (type == jit::kF32 || type == jit::kF64 ||
+          (type.isInteger() && type.bits == 8 * type.bytes()));
+}
+
+/// The names of the sizes and strides that follow the pointer to `parameter`.
+static std::vector<std::string> listExtents(const Parameter &parameter) {
+  std::vector<std::string> names;
+  for (auto [dim, size] : llvm::enumerate(parameter.layout.sizes))
+    if (size == kDynamic)
+      names.push_back("size" + std::to_string(dim));
+  for (auto [dim, stride] : llvm::enumerate(parameter.layout.strides))
+    if (stride == kDynamic && !parameter.contiguous)
+      names.push_back("stride" + std::to_string(dim));
+  return names;
+}
+
+/// Appends the fields of a memref descriptor, taking C's arguments from `next`.
+static void appendDescriptor(llvm::IRBuilder<> &builder, const Parameter &array,
+                             llvm::Argument *&next,
+                             SmallVectorImpl<llvm::Value *> &fields) {
+  auto valueOf = [&](int64_t extent) -> llvm::Value * {
+    if (extent == kDynamic)
+      return next++;
+    return builder.getInt64(extent);
+  };
+  llvm::Value *first = next++;
+  int64_t offset = array.layout.offset == kDynamic ? 0 : array.layout.offset;
+  fields.append(
+      {first,
+       builder.CreatePtrAdd(first, valueOf(-offset * array.type.bytes())),
+       valueOf(offset)});
+  auto sizes = llvm::map_to_vector(array.layout.sizes, valueOf);
+  SmallVector<llvm::Value *> strides(sizes.size(), valueOf(1));
+  if (array.contiguous)
+    for (size_t dim = sizes.size(); dim > 1; --dim)
+      strides[dim - 2] = builder.CreateMul(strides[dim - 1], sizes[dim - 1]);
+  else
+    strides = llvm::map_to_vector(array.layout.strides, valueOf);
+  fields.append(sizes);
+  fields.append(strides);
+}
+
+void CFunction::define(llvm::Module &code) const {
+  if (llvm::GlobalValue *other = code.getNamedValue(name)) {
+    if (other->isDeclaration())
+      fail("the generated code calls another function named '" + name +
+           "'; choose a name with --name");
+    other->setName("deep_tile.source." + name);
+  }
+  llvm::IRBuilder<> builder(code.getContext());
+  SmallVector<llvm::Type *> types;
+  for (const Parameter &parameter : parameters) {
+    if (!isPassedByValue(parameter))
+      types.push_back(builder.getPtrTy());
+    else if (parameter.type.isInteger())
+      types.push_back(builder.getIntNTy(parameter.type.bits));
+    else
+      types.push_back(parameter.type == jit::kF32 ? builder.getFloatTy()
+                                                  : builder.getDoubleTy());
+    types.append(listExtents(parameter).size(), builder.getInt64Ty());
+  }
+  llvm::Function *function = llvm::Function::Create(
+      llvm::FunctionType::get(builder.getVoidTy(), types, false),
+      llvm::Function::ExternalLinkage, name, code);
+  builder.SetInsertPoint(
+      llvm::BasicBlock::Create(code.getContext(), "", function));
+
+  llvm::Function *callee = code.getFunction(implementation());
+  SmallVector<llvm::Value *> fields;
+  llvm::Argument *next = function->arg_begin();
+  for (const Parameter &parameter : parameters) {
+    if (isPassedByValue(parameter))
+      fields.push_back(next++);
+    else if (parameter.kind == Parameter::Kind::Scalar)
+      fields.push_back(
+          builder.CreateLoad(callee->getArg(fields.size())->getType(), next++));
+    else
+      appendDescriptor(builder, parameter, next, fields);
+  }
+  builder.CreateCall(callee, fields);
+  builder.CreateRetVoid();
+}
+
+static std::string cType(jit::ElementType type) {
+  if (type.isInteger())
+    return type.bits == 1 ? "bool"
+                          : formatv("int{0}_t", 8 * type.bytes()).str();
+  if (type.bits == 16)
+    return "uint16_t";
+  return type.bits == 32 ? "float" : "double";
+}
+
+std::string CFunction::declare() const {
+  std::string comment = "/*\n";
+  std::vector<std::string> lines;
+  for (auto [index, parameter] : llvm::enumerate(parameters)) {
+    std::string label = index < argumentCount
+                            ? "arg" + std::to_string(index)
+                            : "out" + std::to_string(index - argumentCount);
+    comment += formatv(" * {0}: {1}", label,
+                       jit::formatType(parameter.layout.sizes, parameter.type));
+    if (!parameter.contiguous)
+      comment +=
+          ", strides " +
+          llvm::join(llvm::map_range(parameter.layout.strides,
+                                     [](int64_t stride) {
+                                       return stride == kDynamic
+                                                  ? "?"
+                                                  : std::to_string(stride);
+                                     }),
+                     ", ");
+    comment += "\n";
+    bool pointer = !isPassedByValue(parameter);
+    lines.push_back(formatv("{0}{1} {2}{3}",
+                            pointer && !parameter.writable ? "const " : "",
+                            cType(parameter.type), pointer ? "*" : "", label));
+    for (const std::string &extent : listExtents(parameter))
+      lines.back() += formatv(", int64_t {0}_{1}", label, extent);
+  }
+  if (lines.empty())
+    return "void " + name + "(void);\n";
+  return formatv("{0} */\nvoid {1}(\n    {2});\n", comment, name,
+                 llvm::join(lines, ",\n    "));
+}
+
+std::string formatHeader(ArrayRef<CFunction> functions) {
+  std::string declarations;
+  for (const CFunction &function : functions)
+    declarations += function.declare() + "\n";
+  return formatv(R"(/* Written by deep-tile compile.
+ *
+ * Arrays are row-major unless strides are given, which count elements. Outputs
+ * are the caller's memory, and must not overlap each other or any argument.
+ * f16 and bf16 are passed as their bits, and complex numbers as pairs.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {{
+#endif
+
+{0}#ifdef __cplusplus
+}
+#endif
+)",
+                 declarations);
+}
+
+} // namespace deeptile::tool

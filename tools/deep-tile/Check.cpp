@@ -1,0 +1,208 @@
+//===- Check.cpp - What an untiled run says the outputs are ---------------===//
+
+#include "tools/deep-tile/Check.h"
+
+#include "analysis/readers/Contraction.h"
+#include "tools/deep-tile/Failure.h"
+#include "tools/jit/Reference.h"
+
+#include "mlir/Dialect/Complex/IR/Complex.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+using deeptile::jit::Buffer;
+
+namespace deeptile::tool {
+
+/// Covers the documented error of every approximated math function, in units in
+/// the last place of f32.
+static constexpr double kMathUlps = 8;
+/// Marks the one rounding of a widened sum.
+static constexpr StringLiteral kRoundsSum = "deep_tile.rounds_sum";
+
+/// Copies `from` to `to`, through a cast of type CastOp, which it returns.
+template <typename CastOp>
+static Operation *createConversion(OpBuilder &builder, Value from, Value to) {
+  Operation *conversion = nullptr;
+  linalg::MapOp::create(
+      builder, from.getLoc(), ValueRange{from}, to,
+      [&](OpBuilder &body, Location at, ValueRange elements) {
+        conversion =
+            CastOp::create(body, at, getElementTypeOrSelf(to), elements[0]);
+        linalg::YieldOp::create(body, at, conversion->getResults());
+      });
+  return conversion;
+}
+
+/// Makes `op`, which is the addition or the multiplication of a sum, work in
+/// f32.
+static void widenArithmetic(Operation *op) {
+  OpBuilder builder(op);
+  for (OpOperand &operand : op->getOpOperands())
+    if (!operand.get().getType().isF32())
+      operand.set(arith::ExtFOp::create(builder, op->getLoc(),
+                                        builder.getF32Type(), operand.get()));
+  op->getResult(0).setType(builder.getF32Type());
+}
+
+/// Keeps the sums of a bf16 or f16 contraction in f32, and rounds them once.
+static void widenSums(linalg::GenericOp op) {
+  OpOperand *init = op.getDpsInitOperand(0);
+  Value narrow = init->get();
+  Operation *sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
+  Type type = getElementTypeOrSelf(narrow);
+  if (!(type.isBF16() || type.isF16()) ||
+      !isa_and_present<arith::AddFOp, math::FmaOp>(sum))
+    return;
+  OpBuilder builder(op);
+  Value wide = memref::AllocOp::create(
+      builder, op.getLoc(), memref::getMixedSizes(builder, op.getLoc(), narrow),
+      builder.getF32Type());
+  createConversion<arith::ExtFOp>(builder, narrow, wide);
+  init->set(wide);
+  op.getMatchingBlockArgument(init).setType(builder.getF32Type());
+  for (Value term : sum->getOperands())
+    if (auto product = term.getDefiningOp<arith::MulFOp>())
+      if (isa<arith::AddFOp>(sum) && product->hasOneUse())
+        widenArithmetic(product);
+  widenArithmetic(sum);
+  builder.setInsertionPointAfter(op);
+  createConversion<arith::TruncFOp>(builder, wide, narrow)
+      ->setAttr(kRoundsSum, builder.getUnitAttr());
+  memref::DeallocOp::create(builder, op.getLoc(), wide);
+}
+
+/// Moves the loop along the result's rows innermost, if no operand then has to
+/// be read across its rows. No sum changes its order, and the check takes a
+/// fraction of the time.
+static void runAlongRows(linalg::GenericOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  auto row = maps.back().getNumResults() == 0
+                 ? AffineDimExpr(nullptr)
+                 : dyn_cast<AffineDimExpr>(maps.back().getResults().back());
+  if (!row || llvm::any_of(maps, [&](AffineMap map) {
+        return map.isFunctionOfDim(row.getPosition()) &&
+               map.getResults().back() != row;
+      }))
+    return;
+  auto order = llvm::to_vector(llvm::seq(op.getNumLoops()));
+  order.erase(order.begin() + row.getPosition());
+  order.push_back(row.getPosition());
+  IRRewriter rewriter(op);
+  (void)linalg::interchangeGenericOp(rewriter, op, order);
+}
+
+/// Raises the result of `op` by `ulps` units in its last place, or a bit more.
+static void addError(Operation *op, double ulps) {
+  Value exact = op->getResult(0);
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(exact.getUses()));
+  ImplicitLocOpBuilder builder(op->getLoc(), op->getNextNode());
+  auto complex = dyn_cast<ComplexType>(exact.getType());
+  auto type =
+      cast<FloatType>(complex ? complex.getElementType() : exact.getType());
+  Value magnitude = complex ? Value(complex::AbsOp::create(builder, exact))
+                            : Value(math::AbsFOp::create(builder, exact));
+  int precision = static_cast<int>(type.getFPMantissaWidth());
+  Value error = arith::MulFOp::create(
+      builder, magnitude,
+      arith::ConstantOp::create(
+          builder,
+          builder.getFloatAttr(type, std::ldexp(ulps, 1 - precision))));
+  Value raised =
+      complex ? Value(complex::AddOp::create(
+                    builder, exact,
+                    complex::CreateOp::create(builder, complex, error, error)))
+              : Value(arith::AddFOp::create(builder, exact, error));
+  for (OpOperand *use : uses)
+    use->set(raised);
+}
+
+/// The error that the pipeline may bring to the result of `op`, in ulps.
+static double allowedError(Operation *op) {
+  if (op->getNumResults() != 1 ||
+      !isa<FloatType, ComplexType>(op->getResultTypes()[0]))
+    return 0;
+  if (isa<arith::AddFOp, math::FmaOp, complex::AddOp>(op)) {
+    auto parent = dyn_cast<linalg::LinalgOp>(op->getParentOp());
+    bool sums =
+        parent && (parent.getNumReductionLoops() > 0 || isContraction(parent));
+    return sums && llvm::any_of(op->getUsers(), llvm::IsaPred<linalg::YieldOp>);
+  }
+  if (!isa<math::MathDialect>(op->getDialect()) ||
+      isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp,
+          math::RoundEvenOp, math::RoundOp, math::SqrtOp, math::TruncOp>(op))
+    return op->hasAttr(kRoundsSum);
+  return op->getResultTypes()[0].getIntOrFloatBitWidth() < 32 ? 1 : kMathUlps;
+}
+
+/// Returns whether there was any error to add.
+static bool addErrors(ModuleOp module) {
+  SmallVector<std::pair<Operation *, double>> errors;
+  module.walk([&](Operation *op) {
+    if (double ulps = allowedError(op); ulps > 0)
+      errors.emplace_back(op, ulps);
+  });
+  for (auto [op, ulps] : errors)
+    addError(op, ulps);
+  return !errors.empty();
+}
+
+static std::vector<Output>
+evaluateBuffers(jit::Module module, StringRef entry,
+                const std::vector<Buffer> &arguments) {
+  orFail(jit::lowerReferenceBuffers(module), "the untiled run: ");
+  jit::Options options;
+  options.lowering = jit::Lowering::None;
+  return evaluate(
+      orFail(jit::Kernel::compile(std::move(module), options, entry),
+             "the untiled run: "),
+      arguments);
+}
+
+double largestMagnitude(const Buffer &buffer, const Buffer *origin) {
+  auto valueAt = [](const Buffer &source, jit::Index index) {
+    return source.type().isInteger()
+               ? static_cast<double>(source.getInteger(index))
+               : source.getNumber(index);
+  };
+  double largest = 0;
+  jit::forEachIndex(buffer.sizes(), [&](jit::Index index) {
+    double magnitude = std::abs(valueAt(buffer, index) -
+                                (origin ? valueAt(*origin, index) : 0));
+    if (std::isfinite(magnitude))
+      largest = std::max(largest, magnitude);
+  });
+  return largest;
+}
+
+std::vector<Expectation> runUntiled(const Program &program,
+                                    const std::vector<Buffer> &arguments) {
+  jit::Module exact = program.module.clone();
+  orFail(jit::bufferizeReference(exact), "the untiled run: ");
+  exact.op().walk([](linalg::GenericOp op) {
+    if (isContraction(op)) {
+      widenSums(op);
+      runAlongRows(op);
+    }
+  });
+  jit::Module erring = exact.clone();
+
+  std::vector<Expectation> expectations;
+  for (const Output &output :
+       evaluateBuffers(std::move(exact), program.entry, arguments))
+    expectations.push_back({output.buffer, {}});
+  if (!addErrors(erring.op()))
+    return expectations;
+  for (auto [expected, output] :
+       llvm::zip_equal(expectations, evaluateBuffers(std::move(erring),
+                                                     program.entry, arguments)))
+    if (output.buffer.sizes() == expected.buffer.sizes())
+      expected.tolerance.absolute =
+          2 * largestMagnitude(output.buffer, &expected.buffer);
+  return expectations;
+}
+
+} // namespace deeptile::tool

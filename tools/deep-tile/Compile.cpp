@@ -1,0 +1,107 @@
+//===- Compile.cpp - deep-tile compile ------------------------------------===//
+
+#include "tools/deep-tile/CInterface.h"
+#include "tools/deep-tile/Commands.h"
+#include "tools/deep-tile/Failure.h"
+#include "tools/deep-tile/Files.h"
+#include "tools/jit/Emit.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Program.h"
+#include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/IPO/Internalize.h"
+
+using namespace llvm;
+
+namespace deeptile::tool {
+
+/// Links `object` with the clang and lld of the LLVM that the tool was built
+/// on.
+static std::string linkSharedLibrary(StringRef object, StringRef name,
+                                     const std::string &triple) {
+  SmallString<128> folder;
+  orFail(errorCodeToError(sys::fs::createUniqueDirectory("deep-tile", folder)),
+         "can't make a temporary folder: ");
+  std::string input = (folder + "/kernel.o").str();
+  std::string output = (folder + "/kernel.so").str();
+  OutputFile(input).write(object);
+
+  std::string target = "--target=" + triple;
+  SmallVector<StringRef> command = {
+      DEEP_TILE_CLANG, "-shared",  "-fuse-ld=lld", input,      "-o",
+      output,          "-Xlinker", "-soname",      "-Xlinker", name};
+  // Another system's libraries are not here; the program that loads this one
+  // brings them.
+  if (!triple.empty() && Triple(Triple::normalize(triple)).getArch() !=
+                             Triple(sys::getProcessTriple()).getArch())
+    command.append({target, "-nostdlib"});
+  else
+    command.append({"-Wl,--as-needed", "-lm", "-fopenmp"});
+  std::string problem;
+  bool linked = sys::ExecuteAndWait(command.front(), command, std::nullopt, {},
+                                    0, 0, &problem) == 0;
+  std::string library = linked ? readFile(output)->getBuffer().str() : "";
+  orFail(errorCodeToError(sys::fs::remove_directories(folder)));
+  if (!linked)
+    fail("can't link " + name + " with " DEEP_TILE_CLANG ". " + problem);
+  return library;
+}
+
+static jit::Format formatOf(StringRef path) {
+  StringRef extension = sys::path::extension(path);
+  if (extension == ".s")
+    return jit::Format::Assembly;
+  if (extension == ".ll")
+    return jit::Format::LLVMIR;
+  if (extension != ".o" && extension != ".so")
+    fail("can't tell what to write from the name '" + path +
+         "'; end it in .so, .o, .s or .ll");
+  return jit::Format::Object;
+}
+
+/// Makes a C function of each entry point, and drops what they don't need.
+static std::vector<CFunction> exportFunctions(Program &program,
+                                              const std::string &name) {
+  std::vector<std::string> entries = program.module.entryPoints();
+  if (entries.empty() || !program.entry.empty() || !name.empty())
+    entries = {orFail(program.module.signature(program.entry)).name};
+  auto originals = to_vector(program.module.op().getOps<mlir::func::FuncOp>());
+  std::vector<CFunction> functions;
+  functions.reserve(entries.size());
+  for (const std::string &entry : entries)
+    functions.emplace_back(program.module,
+                           orFail(program.module.signature(entry)),
+                           name.empty() ? entry : name);
+  for (mlir::func::FuncOp original : originals)
+    original.setPrivate();
+  orFail(program.module.runPasses("symbol-dce"));
+  return functions;
+}
+
+void compile(Program program, const CompileRequest &request) {
+  jit::Format format = formatOf(request.output);
+  OutputFile output(request.output);
+  std::optional<OutputFile> header;
+  if (!request.header.empty())
+    header.emplace(request.header);
+  std::vector<CFunction> functions = exportFunctions(program, request.name);
+
+  std::string bytes = orFail(jit::emit(
+      std::move(program.module), program.options, format, [&](Module &code) {
+        // Only the C functions are visible, so that objects link together.
+        internalizeModule(code, [](const GlobalValue &) { return false; });
+        for (const CFunction &function : functions)
+          function.define(code);
+      }));
+  if (sys::path::extension(request.output) == ".so")
+    bytes = linkSharedLibrary(bytes, sys::path::filename(request.output),
+                              program.options.triple);
+  output.write(bytes);
+  if (header)
+    header->write(formatHeader(functions));
+}
+
+} // namespace deeptile::tool

@@ -1,0 +1,29 @@
+//===- Files.h - Reading inputs and writing outputs -------------*- C++ -*-===//
+
+#ifndef DEEPTILE_TOOLS_DEEP_TILE_FILES_H
+#define DEEPTILE_TOOLS_DEEP_TILE_FILES_H
+
+#include "llvm/Support/MemoryBuffer.h"
+
+#include <string>
+
+namespace deeptile::tool {
+
+/// The contents of `path`, or of standard input if it is "-".
+std::unique_ptr<llvm::MemoryBuffer> readFile(const llvm::Twine &path);
+
+/// A file that is known to be writable before the work starts, and that appears
+/// whole or not at all.
+class OutputFile {
+public:
+  /// "-" is standard output.
+  explicit OutputFile(llvm::StringRef name);
+  void write(llvm::StringRef contents) const;
+
+private:
+  std::string path;
+};
+
+} // namespace deeptile::tool
+
+#endif // DEEPTILE_TOOLS_DEEP_TILE_FILES_H
