@@ -1,1 +1,30 @@
-# No targets yet.
+find_program(DEEP_TILE_CLANG clang HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+find_program(DEEP_TILE_QEMU qemu-aarch64 REQUIRED)
+
+add_library(DeepTileTestSupport STATIC
+  support/Array.cpp support/Case.cpp support/Cpus.cpp support/Expr.cpp
+  support/Layers.cpp support/Loops.cpp support/Process.cpp support/Program.cpp
+  support/RandomCase.cpp support/Run.cpp)
+deep_tile_use_mlir(DeepTileTestSupport)
+target_link_libraries(DeepTileTestSupport PUBLIC DeepTileJit DeepTileReaders)
+set_property(SOURCE support/Process.cpp PROPERTY COMPILE_DEFINITIONS
+  DEEP_TILE_CLANG="${DEEP_TILE_CLANG}"
+  DEEP_TILE_DRIVER="${CMAKE_CURRENT_SOURCE_DIR}/Driver.c"
+  DEEP_TILE_OPENMP_LIBRARY="${DEEP_TILE_OPENMP_LIBRARY}"
+  DEEP_TILE_QEMU="${DEEP_TILE_QEMU}")
+
+add_executable(deep-tile-differential Differential.cpp)
+target_link_libraries(deep-tile-differential PRIVATE DeepTileTestSupport)
+add_test(NAME differential COMMAND deep-tile-differential --cases=200)
+
+add_executable(DeepTileExecutionTests
+  FormsTest.cpp FusionTest.cpp InstructionsTest.cpp MemRefsTest.cpp
+  ModelsTest.cpp PromisesTest.cpp ReferenceTest.cpp TypesTest.cpp)
+target_link_libraries(DeepTileExecutionTests PRIVATE
+  DeepTileTestSupport GTest::gmock GTest::gtest_main)
+# The tests only describe programs, and optimizing them takes longer than it saves.
+target_compile_options(DeepTileExecutionTests PRIVATE -O0)
+target_precompile_headers(DeepTileExecutionTests PRIVATE
+  <gmock/gmock.h> <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h>
+  <complex> <random>)
+gtest_discover_tests(DeepTileExecutionTests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)

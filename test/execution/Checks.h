@@ -1,0 +1,53 @@
+//===- Checks.h - GoogleTest's view of running programs ---------*- C++ -*-===//
+
+#ifndef DEEPTILE_TEST_EXECUTION_CHECKS_H
+#define DEEPTILE_TEST_EXECUTION_CHECKS_H
+
+#include "test/execution/support/Case.h"
+#include "test/execution/support/Run.h"
+
+#include <gtest/gtest.h>
+
+namespace deeptile::test {
+
+using In = llvm::ArrayRef<Expr>;
+using Programs = std::vector<Program>;
+
+inline testing::AssertionResult succeeds(llvm::Error error) {
+  if (error)
+    return testing::AssertionFailure() << toString(std::move(error));
+  return testing::AssertionSuccess();
+}
+
+/// Through the pipeline.
+inline testing::AssertionResult
+areRight(const Programs &programs,
+         const jit::Options &options = quickOptions()) {
+  return succeeds(check(programs, options));
+}
+
+/// Through the pipeline, and through the pass alone and then stock lowering.
+inline testing::AssertionResult areRightBothWays(const Programs &programs) {
+  jit::Options options = quickOptions();
+  testing::AssertionResult result = areRight(programs, options);
+  if (!result)
+    return result << "\n(through the pipeline)";
+  options.lowering = jit::Lowering::Reference;
+  return areRight(programs, options) << "\n(through the pass alone)";
+}
+
+inline Expr multiplyAdd(In in) { return addProduct(in[2], in[0], in[1]); }
+
+/// out + a * b, as a linalg.matmul.
+inline Array addMatmul(Program &p, const Array &a, const Array &b,
+                       const Array &out, const std::string &pins = "") {
+  return p.op("mk,kn->mn", {a, b}, out, multiplyAdd, {"matmul", "", pins});
+}
+
+/// Blocks that divide nothing, so that a small problem has several of each.
+inline const std::string kSmallBlocks = "MBlock = 12, NBlock = 20, KBlock = 9";
+inline const std::string kSplitK = "KThreads = 3, KBlock = 4";
+
+} // namespace deeptile::test
+
+#endif // DEEPTILE_TEST_EXECUTION_CHECKS_H

@@ -1,0 +1,172 @@
+//===- FusionTest.cpp - Producers, epilogues and constant weights ---------===//
+
+#include "test/execution/Checks.h"
+
+namespace deeptile::test {
+namespace {
+
+template <typename Enum>
+std::vector<Enum> upTo(Enum last) {
+  std::vector<Enum> values;
+  for (int value = 0; value <= static_cast<int>(last); ++value)
+    values.push_back(static_cast<Enum>(value));
+  return values;
+}
+
+Array product(Program &p, const Array &a, const Array &b) {
+  Array zeros = p.fill(p.empty("f32", {a.extents[0], b.extents[1]}), 0);
+  return addMatmul(p, a, b, zeros, kSmallBlocks);
+}
+
+Array squareProduct(Program &p) {
+  Array a = p.argument("f32", {27, 27});
+  return product(p, a, p.argument("f32", {27, 27}));
+}
+
+TEST(Producers, OnEitherSide) {
+  Programs programs;
+  for (Producer producer : upTo(Producer::NibbleGroups))
+    for (auto side : {&Case::a, &Case::b})
+      programs.push_back(matmul(15, 22, 96)
+                             .with(side, producer)
+                             .with(&Case::types, producer == Producer::Cast
+                                                     ? "bf16 i8 f32"
+                                                     : "f32 f32 f32")
+                             .with(&Case::pins, kSmallBlocks));
+  EXPECT_TRUE(areRight(programs));
+}
+
+TEST(Producers, QuantizedWeightsTimesOneRow) {
+  Programs programs;
+  for (Producer producer :
+       {Producer::Int8Groups, Producer::Int4Groups, Producer::NibbleGroups})
+    for (const char *spec : {"mk,kn->mn", "mk,nk->mn"})
+      programs.push_back(
+          matmul(1, 21, 144).with(&Case::spec, spec).with(&Case::b, producer));
+  EXPECT_TRUE(areRightBothWays(programs));
+}
+
+TEST(Producers, ThatAreAlsoResultsStay) {
+  Program p("returned producer");
+  Array a = p.transpose(p.argument("f32", {13, 17}), {1, 0});
+  Array b = addEpilogue(p, Epilogue::Relu, p.argument("f32", {13, 21}));
+  for (const Array &result : {product(p, a, b), a, b})
+    p.output(result);
+  EXPECT_TRUE(areRightBothWays({p}));
+}
+
+// Padding that went through these would add to the sums, or divide by zero.
+TEST(Producers, NeverSeePadding) {
+  Programs programs;
+  for (const char *pins :
+       {"packA = 2, packB = 2", "packB = 1", "vectorAxis = 3"})
+    for (const char *type : {"f32", "i32"}) {
+      Program p(type + (" reciprocals with " + std::string(pins)));
+      auto reciprocals = [&](const Extents &extents) {
+        Array x = p.argument(type, extents, [](const Array &array) {
+          for (Number &number : *array.memory)
+            number.integer = 1 + (number.integer & 7);
+        });
+        return p.map({x}, [&](In in) { return literal(type, 100) / in[0]; });
+      };
+      Array a = reciprocals({5, 13}), b = reciprocals({13, 19});
+      p.output(addMatmul(p, a, b, p.argument(type, {5, 19}), pins));
+      programs.push_back(p);
+    }
+  EXPECT_TRUE(areRight(programs));
+}
+
+TEST(ConstantWeights, OfEveryWidth) {
+  Programs programs;
+  for (const char *types : {"f32 f32 f32", "f64 f64 f64", "f32 bf16 f32",
+                            "f16 f16 f32", "u8 i8 i32", "i8 u8 i32"})
+    for (Producer producer : {Producer::Constant, Producer::Resource})
+      programs.push_back(matmul(7, 27, 21)
+                             .with(&Case::types, types)
+                             .with(&Case::b, producer)
+                             .with(&Case::pins, kSmallBlocks + ", packB = 4"));
+  programs.push_back(matmul(7, 27, 21)
+                         .with(&Case::storage, Storage::MemRef)
+                         .with(&Case::a, Producer::Constant)
+                         .with(&Case::pins, "packA = 4"));
+  EXPECT_TRUE(areRightBothWays(programs));
+}
+
+TEST(ConstantWeights, SharedBetweenLayoutsAndWithOtherOps) {
+  Program p("shared weights");
+  Array w = p.constant("f32", {21, 21}, /*asResource=*/true);
+  Array x = p.argument("f32", {21, 21});
+  p.output(product(p, product(p, x, w), w));
+  p.output(product(p, x, p.transpose(w, {1, 0})));
+  p.output(product(p, w, x));
+  p.output(add(p, x, w));
+  EXPECT_TRUE(areRightBothWays({p}));
+}
+
+TEST(Epilogues, RunOnceAfterTheLastBlockOfK) {
+  Programs programs;
+  for (Epilogue epilogue : upTo(Epilogue::Requantize))
+    for (const std::string &pins : {kSmallBlocks, kSplitK})
+      programs.push_back(
+          matmul(15, 27, 22)
+              .with(&Case::epilogues, {epilogue})
+              .with(&Case::types, epilogue == Epilogue::Requantize
+                                      ? "i8 i8 i32"
+                                      : "f32 f32 f32")
+              .with(&Case::pins, pins));
+  EXPECT_TRUE(areRight(programs));
+}
+
+TEST(Epilogues, InChains) {
+  Case chain =
+      matmul(15, 27, 22)
+          .with(&Case::pins, kSmallBlocks)
+          .with(&Case::epilogues, {Epilogue::Bias, Epilogue::Gelu,
+                                   Epilogue::Mask, Epilogue::Residual});
+  EXPECT_TRUE(areRightBothWays(
+      {chain, chain.with(&Case::keepsProduct, true),
+       chain.with(&Case::dynamic, "m"), chain.with(&Case::fill, std::nullopt),
+       chain.with(&Case::storage, Storage::TensorToMemRef),
+       chain.with(&Case::types, "bf16 bf16 bf16"),
+       chain.with(&Case::pins, "MThreads = 2, NThreads = 2"),
+       chain.with(&Case::sizes, {{'m', 3}, {'n', 5}, {'k', 0}})}));
+}
+
+TEST(Epilogues, ThatCannotBeFusedAreStillRight) {
+  Programs programs;
+  auto addProgram = [&](const char *title, auto build) {
+    Program p(title);
+    p.output(build(p, squareProduct(p)));
+    programs.push_back(p);
+  };
+  addProgram("plus its own transpose", [](Program &p, const Array &y) {
+    return add(p, y, p.transpose(y, {1, 0}));
+  });
+  addProgram("plus another product", [](Program &p, const Array &y) {
+    return add(p, y, squareProduct(p));
+  });
+  addProgram("plus a product of itself", [](Program &p, const Array &y) {
+    return add(p, y, product(p, y, y));
+  });
+  addProgram("broadcast", [](Program &p, const Array &y) {
+    return add(p, p.argument("f32", {2, 27, 27}), y);
+  });
+  addProgram("its diagonal", [](Program &p, const Array &y) {
+    return p.op("ii->i", {y}, p.empty("f32", {27}),
+                [](In in) { return in[0]; });
+  });
+  addProgram("reduced", softmax);
+  EXPECT_TRUE(areRight(programs));
+}
+
+// Bufferization may reuse a dead factor's memory for the epilogue's result.
+TEST(Epilogues, MayOverwriteAFactor) {
+  Program p("result in a factor's place");
+  Array b = p.argument("f32", {27, 27}), a = squareProduct(p);
+  p.output(p.op("ij->ij", {product(p, a, b)}, a,
+                [](In in) { return in[0] + in[1]; }));
+  EXPECT_TRUE(areRight({p}));
+}
+
+} // namespace
+} // namespace deeptile::test

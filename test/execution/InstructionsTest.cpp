@@ -1,0 +1,114 @@
+//===- InstructionsTest.cpp - Every row of the instruction table ----------===//
+
+#include "test/execution/Checks.h"
+#include "test/execution/support/Cpus.h"
+#include "test/execution/support/Process.h"
+#include "tools/jit/Emit.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
+
+namespace deeptile {
+// Names the row in GoogleTest's messages.
+static void PrintTo(const Instruction &row, std::ostream *os) {
+  *os << row.name;
+}
+} // namespace deeptile
+
+namespace deeptile::test {
+namespace {
+
+using llvm::StringRef;
+
+class Row : public testing::TestWithParam<Instruction> {
+protected:
+  /// The oldest CPU that has the row.
+  void SetUp() override {
+    cpu = llvm::find_if(allCpus().drop_front(), [](const Cpu &candidate) {
+      return GetParam().runsOn(candidate.target);
+    });
+    ASSERT_NE(cpu, allCpus().end()) << "add a CPU with this row to allCpus()";
+    options = cpu->select(quickOptions());
+    options.threads = 1;
+  }
+
+  static Case onRow(const Case &c, const std::string &pins) {
+    return c.with(&Case::types, typesOf(GetParam()))
+        .with(&Case::pins,
+              "instruction = " + std::to_string(GetParam().id) + ", " + pins);
+  }
+
+  /// Every way to feed the instruction, with a tail on every axis.
+  static Programs programs() {
+    Case tails = matmul(11, 37, 43);
+    Programs all = {
+        onRow(tails, "vectorAxis = 2, packA = 2, packB = 2, KBlock = 24"),
+        onRow(tails, "vectorAxis = 2, packA = 1, packB = 1")
+            .with(&Case::fill, std::nullopt),
+        onRow(tails, "vectorAxis = 1, packA = 3, packB = 4")
+            .with(&Case::b, Producer::Constant)};
+    if (GetParam().rows == 1)
+      all.push_back(onRow(matmul(3, 2, 139), "vectorAxis = 3")
+                        .with(&Case::spec, "mk,nk->mn"));
+    return all;
+  }
+
+  const Cpu *cpu = nullptr;
+  jit::Options options;
+};
+
+TEST_P(Row, IsRightOnTheHostOrUnderEmulation) {
+  if (cpu->runsOnHost()) {
+    EXPECT_TRUE(areRight(programs(), options));
+  } else if (cpu->triple == kArmTriple) {
+    Executable executable;
+    ASSERT_TRUE(succeeds(executable.build(programs(), options)));
+    EXPECT_TRUE(succeeds(executable.check().takeError()));
+  } else {
+    GTEST_SKIP() << "neither the host nor qemu can execute this row";
+  }
+}
+
+TEST_P(Row, IsRightWhenExpanded) {
+  options.expandInstructions = true;
+  EXPECT_TRUE(areRight(programs(), options));
+}
+
+/// Of the loops that are one basic block, the one with most of `mnemonic`.
+StringRef findHotLoop(StringRef assembly, StringRef mnemonic) {
+  StringRef hottest;
+  for (StringRef block : llvm::split(assembly, "\n.LBB")) {
+    std::string branch = ".LBB" + block.split(':').first.str() + "\n";
+    size_t end = block.find(branch);
+    StringRef loop = block.take_front(end == StringRef::npos ? 0 : end);
+    if (loop.count(mnemonic) > hottest.count(mnemonic))
+      hottest = loop;
+  }
+  return hottest;
+}
+
+TEST_P(Row, HasItsInstructionAndNoSpillOrCallInTheHotLoop) {
+  // Too large to evaluate, and its panels too large for the stack, so that any
+  // use of the stack in the loop is a spill.
+  Program program = onRow(matmul(1, 1, 1), "packA = 2, packB = 2");
+  std::string text = moduleText(program);
+  text = llvm::join(llvm::to_vector(llvm::split(text, "<1x1x")), "<960x960x");
+  options.optLevel = 3;
+  std::string assembly = cantFail(
+      emit(cantFail(jit::Module::parse(text)), options, jit::Format::Assembly));
+  StringRef mnemonic = *GetParam().mnemonic ? GetParam().mnemonic : "mul";
+  StringRef loop = findHotLoop(assembly, mnemonic);
+  EXPECT_GE(loop.count(mnemonic), 4U) << assembly;
+  llvm::Regex stackOrCall(R"(\(%rsp|\[sp|[[:space:]](callq?|blr?)[[:space:]])");
+  EXPECT_FALSE(stackOrCall.match(loop)) << loop.str();
+}
+
+INSTANTIATE_TEST_SUITE_P(Table, Row, testing::ValuesIn(instructionTable()),
+                         [](const auto &row) {
+                           std::string name = row.param.name;
+                           llvm::replace(name, '-', '_');
+                           return name;
+                         });
+
+} // namespace
+} // namespace deeptile::test

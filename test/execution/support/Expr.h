@@ -1,0 +1,123 @@
+//===- Expr.h - The body of a linalg op, as text and as numbers -*- C++ -*-===//
+//
+// An expression prints itself as MLIR and evaluates itself in C++, so a test
+// states a computation once and shares no code with the compiler.
+//
+// The *slack* of a float is how far a correct program may be from it. An
+// elementwise op on exact values is rounded as IEEE 754 says and has none.
+// Slack comes from sums, whose order is free, and from math functions, and is
+// carried through every later op.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_TEST_EXECUTION_SUPPORT_EXPR_H
+#define DEEPTILE_TEST_EXECUTION_SUPPORT_EXPR_H
+
+#include "tools/jit/Buffer.h"
+
+#include <functional>
+
+namespace deeptile::test {
+
+/// An element type, from MLIR's spelling.
+struct Type : jit::ElementType {
+  Type(llvm::StringRef name);
+  Type(const char *name) : Type(llvm::StringRef(name)) {}
+
+  std::string name() const { return isIndex ? "index" : str(); }
+  bool isIndex;
+};
+
+struct Number {
+  /// Sign-extended from the width of its type.
+  int64_t integer = 0;
+  double real = 0, imag = 0, slack = 0;
+};
+
+/// The nearest number of `type` to `value`.
+Number makeNumber(Type type, double value);
+
+/// What an expression sees at one point of the iteration space.
+struct Point {
+  std::vector<const Number *> elements;
+  jit::Shape loops;
+  /// The slack that a sum gains for each unit of a term's magnitude.
+  double sumError = 0;
+};
+
+struct Node;
+using Expr = std::shared_ptr<const Node>;
+
+struct Node {
+  using Operands = const Number *const *;
+
+  Type type;
+  std::vector<Expr> operands;
+  /// MLIR that defines {0} from the operands {1}, {2} and {3}.
+  std::string text;
+  std::function<Number(Operands, const Point &)> evaluate;
+  /// It adds a term to a sum, and leaves the rounding to the end of that sum.
+  bool isSum = false;
+};
+
+/// The element of the op's operand at `position`.
+Expr element(size_t position, Type type);
+Expr loopIndex(size_t loop);
+Expr literal(Type type, double value);
+
+Expr operator+(const Expr &x, const Expr &y);
+Expr operator-(const Expr &x, const Expr &y);
+Expr operator*(const Expr &x, const Expr &y);
+Expr operator/(const Expr &x, const Expr &y);
+inline Expr operator+(const Expr &x, double y) {
+  return x + literal(x->type, y);
+}
+inline Expr operator*(const Expr &x, double y) {
+  return x * literal(x->type, y);
+}
+Expr maximum(const Expr &x, const Expr &y);
+Expr minimum(const Expr &x, const Expr &y);
+Expr shiftRight(const Expr &x, const Expr &bits);
+Expr lessOrEqual(const Expr &x, const Expr &y);
+Expr select(const Expr &condition, const Expr &x, const Expr &y);
+/// arith.negf, or math's absf, roundeven, exp, erf, tanh or rsqrt.
+Expr unary(llvm::StringRef function, const Expr &x);
+Expr convert(const Expr &x, Type to, bool isUnsigned = false);
+
+enum class Spelling : uint8_t { Plain, Commuted, Fma };
+/// sum + x * y, in any order of the sum's terms.
+Expr addProduct(const Expr &sum, const Expr &x, const Expr &y,
+                Spelling spelling = Spelling::Plain);
+/// sum + x, in any order of the sum's terms.
+Expr addTerm(const Expr &sum, const Expr &x);
+/// Adds the slack of rounding a finished sum to `type`.
+void roundSum(Type type, Number &sum);
+
+/// An expression in the order of its evaluation.
+class Body {
+public:
+  explicit Body(const Expr &result);
+  Body(const Body &) = delete;
+  Body &operator=(const Body &) = delete;
+
+  /// The ops, which read %x0, %x1 and so on, and the linalg.yield.
+  std::string text() const;
+  Number evaluate(const Point &point);
+  bool isSum() const { return steps.back().node->isSum; }
+
+private:
+  struct Step {
+    Expr node;
+    std::vector<size_t> operands;
+    std::vector<const Number *> operandValues;
+    Number value;
+  };
+  size_t add(const Expr &node);
+  std::string nameOf(size_t step) const;
+
+  std::vector<Step> steps;
+};
+
+} // namespace deeptile::test
+
+#endif // DEEPTILE_TEST_EXECUTION_SUPPORT_EXPR_H

@@ -1,0 +1,91 @@
+//===- Run.cpp - Compiles programs, runs them and checks them -------------===//
+
+#include "test/execution/support/Run.h"
+
+#include "tools/jit/Compare.h"
+
+#include <malloc.h>
+
+using namespace llvm;
+
+namespace deeptile::test {
+
+jit::Options quickOptions() {
+  jit::Options options;
+  options.threads = 2;
+  options.optLevel = 0;
+  return options;
+}
+
+Expected<std::vector<jit::Kernel>> compile(StringRef text,
+                                           const jit::Options &options) {
+  Expected<jit::Module> module = jit::Module::parse(text);
+  if (!module)
+    return module.takeError();
+  if (options.lowering == jit::Lowering::Reference)
+    if (Error error = module->runPasses("deep-tile-contraction-op{" +
+                                        formatTargetOptions(options) + "}"))
+      return error;
+  return jit::Kernel::compileAll(std::move(*module), options);
+}
+
+static Error within(const Twine &context, Error error) {
+  if (!error)
+    return error;
+  return createStringError(context + ": " + toString(std::move(error)));
+}
+
+Frame::Frame(const Program &program, jit::Placement where) {
+  for (const Array &array : program.argumentsBefore) {
+    memories.push_back(array.flat().toBuffer(where));
+    arguments.push_back(memories.back().view(array.layout));
+  }
+}
+
+Error Frame::check(const Program &program) const {
+  for (auto [i, expected, actual] : enumerate(program.results, results))
+    if (Error error = expected.check(actual))
+      return within(program.title + ": result " + Twine(i), std::move(error));
+  for (auto [expected, actual] : zip_equal(program.argumentsAfter, memories))
+    if (Error error = expected.flat().check(actual))
+      return within(program.title + ": the memory of " + expected.name,
+                    std::move(error));
+  return Error::success();
+}
+
+static Error call(const jit::Kernel &kernel, Frame &frame) {
+  // Fresh heap memory gets bytes of 0x7f, a huge number in every type, so that
+  // a sum which nothing initialized can't pass for one that started at 0.
+  mallopt(M_PERTURB, 0x80);
+  Error error = kernel.run(frame.arguments).moveInto(frame.results);
+  mallopt(M_PERTURB, 0);
+  return error;
+}
+
+Error checkKernel(const jit::Kernel &kernel, const Program &program) {
+  Frame first(program, jit::Placement::GuardAfter);
+  Frame second(program, jit::Placement::GuardBefore);
+  for (Frame *frame : {&first, &second})
+    if (Error error = call(kernel, *frame))
+      return within(program.title, std::move(error));
+  if (Error error = first.check(program))
+    return error;
+  for (auto member : {&Frame::results, &Frame::memories})
+    for (auto [one, other] : zip_equal(first.*member, second.*member))
+      if (Error error = jit::compare(other, one))
+        return within(program.title + ": a second call", std::move(error));
+  return Error::success();
+}
+
+Error check(ArrayRef<Program> programs, const jit::Options &options) {
+  Expected<std::vector<jit::Kernel>> kernels =
+      compile(moduleText(programs), options);
+  if (!kernels)
+    return kernels.takeError();
+  Error errors = Error::success();
+  for (auto [kernel, program] : zip_equal(*kernels, programs))
+    errors = joinErrors(std::move(errors), checkKernel(kernel, program));
+  return errors;
+}
+
+} // namespace deeptile::test
