@@ -77,8 +77,9 @@ static void drawForm(Random &random, Case &c) {
     c.types = "i8 i8 i32";
     return;
   }
-  // Named ops extend with signs, and mean and/or for i1.
-  bool canBeNamed = !is_contained(c.types, 'u') && c.type(2).bits > 1;
+  // Named ops extend with signs, mean and/or for i1, and don't take an index.
+  bool canBeNamed =
+      !is_contained(c.types, 'u') && c.type(2).bits > 1 && !c.type(2).isIndex;
   if (random.oneIn(3)) {
     NamedOp named = random.pick(namedOps());
     c.spec = named.spec;
@@ -133,7 +134,7 @@ static Producer drawProducer(Random &random, const Case &c, size_t operand) {
   });
   if (isStatic)
     append_values(choices, Producer::Reshape, Producer::Broadcast);
-  if (isStatic && type.bits % 8 == 0)
+  if (isStatic && type.bits % 8 == 0 && !type.isIndex)
     append_values(choices, Producer::Constant, Producer::Resource);
   if (isStatic && !type.isInteger() && !type.isComplex() && type != jit::kF16)
     append_values(choices, Producer::Int8Groups, Producer::Int4Groups,
