@@ -5,6 +5,7 @@ add_library(DeepTileModel STATIC
   Plan.cpp
   Planner.cpp
   PlanSpace.cpp
+  Prefetch.cpp
   Problem.cpp
   RegisterTile.cpp
   Schedule.cpp

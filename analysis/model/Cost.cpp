@@ -22,6 +22,10 @@ const char *nameOf(Bound bound) {
   return names[bound];
 }
 
+double wakeCycles(int64_t threads) {
+  return kWakeCycles * std::log2(static_cast<double>(threads));
+}
+
 /// Cycles for the epilogue, and for adding up the parts of a split K.
 static double finishCycles(const Problem &problem, const Target &target,
                            const Schedule &s, double elements) {
@@ -67,13 +71,10 @@ Estimate estimate(const Problem &problem, const Target &target,
   cycles[Bound::Epilogue] =
       finishCycles(problem, target, s, traffic.copiedElements(Operand::C));
 
-  double team = 1;
-  for (int d = 0; d < problem.rank(); ++d)
-    team *= static_cast<double>(s.threads[d]);
-  cycles[Bound::Threads] = kWakeCycles * std::log2(team);
+  cycles[Bound::Threads] = wakeCycles(s.team);
   result.cycles = (overlap(cycles[Bound::Arithmetic], streamed.total()) +
                    cycles[Bound::Packing] + cycles[Bound::Epilogue]) *
-                      std::ceil(team / static_cast<double>(target.threads)) +
+                      static_cast<double>(ceilDiv(s.team, target.threads)) +
                   cycles[Bound::Threads];
   result.seconds = result.cycles / target.cyclesPerSecond;
 

@@ -34,6 +34,9 @@ struct Estimate {
   double scratchBytes = 0;
 };
 
+/// Cycles to enter and leave a parallel region with a team of `threads`.
+double wakeCycles(int64_t threads);
+
 Estimate estimate(const Problem &problem, const Target &target,
                   const Plan &plan);
 

@@ -223,6 +223,7 @@ Schedule::Schedule(const Problem &problem, const Target &target,
     const Dim &dim = problem.dims[d];
     if (!dim.dynamic)
       threads[d] = ceilDiv(dim.extent, threadBox[d]);
+    team *= threads[d];
     if (dim.axis == Axis::K)
       partialSums *= threads[d];
   }

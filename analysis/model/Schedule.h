@@ -69,6 +69,8 @@ struct Schedule {
   PerOperand<int> packAt = {};
   /// Where sums become results, once their last K block is done.
   int finishAt = 0;
+  /// The number of threads that have work.
+  int64_t team = 1;
   /// The number of parts of K, whose sums are added after the threads end.
   int64_t partialSums = 1;
 };

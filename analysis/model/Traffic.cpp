@@ -40,8 +40,7 @@ static double kernelBytes(const Problem &problem, const Schedule &s,
 Traffic::Traffic(const Problem &problem, const Target &target,
                  const Schedule &schedule)
     : problem(problem), target(target), s(schedule), levels(s.depth() + 1) {
-  for (int d = 0; d < problem.rank(); ++d)
-    busyThreads *= s.threads[d];
+  
   for (Operand operand : kOperands)
     strideOrder[operand] = dimsByStride(problem, operand);
 
@@ -128,7 +127,7 @@ Flow Traffic::read(double bytes, double runBytes, double distance) const {
   Flow flow = {};
   auto missed = [&](int level) {
     double used =
-        distance / static_cast<double>(target.cacheShare(level, busyThreads));
+        distance / static_cast<double>(target.cacheShare(level, s.team));
     return std::clamp((used - kNeverMisses) / (kAlwaysMisses - kNeverMisses),
                       0.0, 1.0);
   };

@@ -44,6 +44,13 @@ static std::optional<double> staticPart(const Problem &problem,
   return dynamic ? std::optional(product) : std::nullopt;
 }
 
+std::string Variant::describe() const {
+  std::string text;
+  for (Axis axis : axes)
+    text += (text.empty() ? "for " : " * ") + std::string(nameOf(axis));
+  return axes.empty() ? text : text + " <= " + std::to_string(limit) + ": ";
+}
+
 std::vector<Variant> listVariants(const Problem &problem) {
   std::vector<Variant> variants;
   auto add = [&](const std::vector<Axis> &axes, int64_t limit,

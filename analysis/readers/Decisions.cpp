@@ -174,6 +174,9 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
   for (const Variant &variant : llvm::reverse(variants)) {
     PlannedVariant planned{variant, target, {}};
     planned.target.threads = variant.serial ? 1 : target.threads;
+    planned.pinsThreads = llvm::any_of(kAxes, [&](Axis axis) {
+      return decision.pins[threadsSetting(axis)].has_value();
+    });
     Pins fixed = decision.pins;
     constants.constrain(match, planned.problem, fixed);
     planned.plan = choosePlan(planned.problem, planned.target, fixed);

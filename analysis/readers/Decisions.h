@@ -20,6 +20,8 @@ struct PlannedVariant : Variant {
   /// The op's target, with one thread where more would not help or not nest.
   Target target;
   Plan plan;
+  /// The user fixed how threads divide the work.
+  bool pinsThreads = false;
 };
 
 struct Decision {

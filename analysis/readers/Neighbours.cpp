@@ -2,6 +2,8 @@
 
 #include "analysis/readers/Neighbours.h"
 
+#include "analysis/readers/Contraction.h"
+
 #include "mlir/Analysis/AliasAnalysis/LocalAliasAnalysis.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -114,7 +116,7 @@ Epilogue findEpilogue(linalg::LinalgOp contraction, const Fill &fill,
                       const LoopSpace &space) {
   auto op = dyn_cast_or_null<linalg::GenericOp>(
       nearestAccess(contraction, /*forwards=*/true));
-  if (!op || !op->hasAttr(kEpilogueAttr) || !op.hasPureBufferSemantics())
+  if (!op || !op->hasAttr(kEpilogueAttr) || !op.hasPureBufferSemantics() || isContraction(op))
     return {};
   OpOperand *init = contraction.getDpsInitOperand(0);
   Value buffer = init->get();

@@ -1,0 +1,9 @@
+target_sources(DeepTilePasses PRIVATE
+  Access.cpp
+  Cover.cpp
+  EmitKernelsPass.cpp
+  Evaluator.cpp
+  Kernel.cpp
+  Map.cpp
+  MultiplyAdd.cpp
+  Shuffles.cpp)

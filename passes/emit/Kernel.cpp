@@ -1,0 +1,346 @@
+//===- Kernel.cpp - Turns a tile op into a register kernel ----------------===//
+
+#include "passes/emit/Kernel.h"
+
+#include "analysis/model/RegisterTile.h"
+#include "passes/emit/Cover.h"
+#include "passes/emit/Evaluator.h"
+#include "passes/emit/MultiplyAdd.h"
+#include "passes/nest/Cursor.h"
+#include "passes/nest/Product.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+
+namespace deeptile {
+namespace {
+
+/// The part of a register tile's height or width that one register covers.
+struct Strip {
+  Span span;
+  Value limit;
+};
+
+/// One register tile, of a static size. Sums are in row-major order.
+struct Tile {
+  SmallVector<Strip> rows, columns;
+  /// Lanes of a register of sums.
+  int64_t lanes = 0;
+  int64_t count() const { return countOf(rows) * countOf(columns); }
+};
+
+/// What replaces C's contents, and when. Both are null if it never happens.
+struct Init {
+  Operation *op = nullptr;
+  Value value, condition;
+};
+
+class KernelEmitter {
+public:
+  KernelEmitter(linalg::LinalgOp op, Body body, const TileTag &tag,
+                const Target &target, bool expand, const Init &init)
+      : b(op), op(op), body(std::move(body)), tag(tag),
+        instruction(*tag.instruction), grid(instruction, target, tag.vectorAxis),
+        size(registerTile(grid, tag.innermost)), expand(expand), init(init),
+        accesses(b, op), box(Cursor(b, op).box), at(box.offsets),
+        fullLanes(instruction.sumsPerVector(target)) {}
+
+  void emit();
+
+private:
+  Values coverAxis(Axis axis, const Steps &steps, const Values &carried,
+                   PieceBuilder emitPiece);
+  SmallVector<Strip> cutIntoStrips(Axis axis, const Piece &piece);
+  Value loadOperand(const Tile &tile, Axis axis, Strip strip, Span depth);
+  void emitStep(const Tile &tile, Span depth, MutableArrayRef<Value> sums);
+  void prefetchFactors(int64_t depth);
+  Values accumulate(const Tile &tile);
+  SmallVector<std::pair<Patch, Values>> arrange(const Tile &tile, int64_t height,
+                                                const Values &sums);
+  void writeBack(SmallVector<std::pair<Patch, Values>> patches);
+  void emitTile(const Piece &rows, const Piece &columns);
+
+  IndexBuilder b;
+  linalg::LinalgOp op;
+  Body body;
+  const TileTag &tag;
+  const Instruction &instruction;
+  RegisterGrid grid;
+  PerAxis<int64_t> size;
+  bool expand;
+  Init init;
+  Accesses accesses;
+  Box box;
+  SmallVector<Index> at;
+  int64_t fullLanes;
+};
+
+Values KernelEmitter::coverAxis(Axis axis, const Steps &steps,
+                                const Values &carried, PieceBuilder emitPiece) {
+  int64_t loop = tag.loop[axis];
+  return cover(b, box.sizes[loop], box.possibleSizes[loop], steps, carried,
+               [&](const Piece &piece, const Values &values) {
+                 at[loop] = piece.start;
+                 return emitPiece(piece, values);
+               });
+}
+
+SmallVector<Strip> KernelEmitter::cutIntoStrips(Axis axis, const Piece &piece) {
+  int64_t unit = grid.unit[axis];
+  SmallVector<Strip> strips;
+  for (int64_t shift = 0; shift < piece.size; shift += unit)
+    strips.push_back(
+        {{tag.loop[axis], std::min(unit, piece.size - shift), shift}, nullptr});
+  Strip &last = strips.back();
+  if (piece.limit)
+    last.limit = b.value(b.sub(piece.limit, b.index(last.span.shift)));
+  // A partial last vector moves back over its neighbour, which computes the
+  // same sums in the lanes that they share. That is free, and a mask is not.
+  else if (axis == tag.vectorAxis && piece.size > unit)
+    last.span = {tag.loop[axis], unit, piece.size - unit};
+  return strips;
+}
+
+/// The register that the factor on `axis` gives to one instruction.
+Value KernelEmitter::loadOperand(const Tile &tile, Axis axis, Strip strip,
+                                 Span depth) {
+  Operand factor = factorOf(axis);
+  Type type = typeOf(tag.elementOf(factor), b.getContext());
+  int64_t across = axis == tag.vectorAxis ? tile.lanes / instruction.rows
+                                          : grid.unit[axis];
+  if (axis == tag.vectorAxis && tag.padded)
+    strip = {{strip.span.loop, across, strip.span.shift}, nullptr};
+  Patch patch = tag.vectorAxis == Axis::K
+                    ? Patch{at, depth, strip.span}
+                    : Patch{at, strip.span, depth, strip.limit, true};
+  Value root = beforeWidening(body.factor(factor).root, type);
+  Value vector = convert(b, Evaluator(b, op, accesses, patch).vectors(root)[0], type);
+
+  // What lies past the end of K, or of the strip, counts as zero.
+  int64_t group = grid.unit[Axis::K], loaded = lanesOf(vector);
+  if (loaded != across * group)
+    vector = shuffle(b, vector, b.zero(vector.getType()), across * group,
+                     [&](int64_t i) {
+                       return i % group < depth.size
+                                  ? std::min(i / group * depth.size + i % group,
+                                             loaded)
+                                  : loaded;
+                     });
+  int64_t total = tile.lanes / instruction.rows * instruction.depth;
+  if (lanesOf(vector) == total)
+    return vector;
+  if (group == 1)
+    return splat(b, b.make<vector::ExtractOp>(vector, int64_t{0}), total);
+  // As one word, the group is broadcast by the load itself.
+  Type word = b.getIntegerType(group * bitsOf(type));
+  Value words = b.make<vector::BroadcastOp>(
+      VectorType::get(tile.lanes, word),
+      b.make<vector::BitCastOp>(VectorType::get(1, word), vector));
+  return b.make<vector::BitCastOp>(VectorType::get(total, type), words);
+}
+
+/// Holds the operands of the tile's shorter side, and streams the other's.
+void KernelEmitter::emitStep(const Tile &tile, Span depth,
+                             MutableArrayRef<Value> sums) {
+  size_t height = tile.rows.size(), width = tile.columns.size();
+  Values rows(height), columns(width);
+  bool rowsFirst = instruction.rows > 1 ||
+                   (factorOf(grid.rowAxis) == Operand::A) != tag.swapsFactors;
+  for (size_t i = 0; i < height * width; ++i) {
+    size_t r = height >= width ? i / width : i % height;
+    size_t c = height >= width ? i % width : i / height;
+    if (!columns[c])
+      columns[c] = loadOperand(tile, grid.columnAxis, tile.columns[c], depth);
+    if (!rows[r])
+      rows[r] = loadOperand(tile, grid.rowAxis, tile.rows[r], depth);
+    Value &sum = sums[r * width + c];
+    sum = emitMultiplyAdd(b, instruction, expand, sum,
+                          rowsFirst ? rows[r] : columns[c],
+                          rowsFirst ? columns[c] : rows[r]);
+  }
+}
+
+void KernelEmitter::prefetchFactors(int64_t depth) {
+  for (Operand factor : kFactors) {
+    Access *panel = accesses[body.factor(factor).inputs[0]];
+    Axis axis = ownAxis(factor);
+    if (panel && tag.prefetch[factor] != 0)
+      panel->prefetch({at, {}, {}}, 0, tag.prefetch[factor],
+                      depth * roundUp(tag.innermost[axis], grid.unit[axis]) *
+                          bitsOf(panel->stored) / 8);
+  }
+}
+
+Values KernelEmitter::accumulate(const Tile &tile) {
+  int64_t unit = grid.unit[Axis::K], count = tile.count();
+  int64_t chains = countChains(instruction, grid, count, size[Axis::K] / unit);
+  // Masked tiles are few, and not worth the code of an unrolled loop.
+  int64_t unrolled = tile.columns.back().limit ? chains * unit : size[Axis::K];
+  SmallVector<int64_t> outerLoops;
+  for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
+    if (kind == utils::IteratorType::reduction &&
+        static_cast<int64_t>(loop) != tag.loop[Axis::K])
+      outerLoops.push_back(static_cast<int64_t>(loop));
+
+  auto emitSteps = [&](const Piece &piece, Values sums) {
+    if (piece.size == size[Axis::K])
+      prefetchFactors(piece.size);
+    for (int64_t k = 0; k < piece.size; k += unit)
+      emitStep(tile, {tag.loop[Axis::K], std::min(unit, piece.size - k), k},
+               MutableArrayRef(sums).slice(k / unit % chains * count, count));
+    return sums;
+  };
+  Value zero =
+      b.zero(VectorType::get(tile.lanes, typeOf(instruction.sum, b.getContext())));
+  Values sums = forEachPoint(
+      b, outerLoops, box.sizes, at, Values(chains * count, zero),
+      [&](const Values &carried) {
+        return coverAxis(Axis::K, {{unrolled, unit}}, carried, emitSteps);
+      });
+  for (int64_t i = (chains - 1) * count; i-- > 0;)
+    sums[i] = makeSum(b, sums[i], sums[i + count]);
+  sums.resize(count);
+  for (int64_t loop : outerLoops)
+    at[loop] = b.index(0);
+  at[tag.loop[Axis::K]] = b.index(0);
+  return sums;
+}
+
+/// The sums as patches of C.
+SmallVector<std::pair<Patch, Values>>
+KernelEmitter::arrange(const Tile &tile, int64_t height, const Values &sums) {
+  Span rows = {tag.loop[grid.rowAxis], height};
+  int64_t width = countOf(tile.columns);
+  SmallVector<std::pair<Patch, Values>> patches;
+  if (tag.vectorAxis == Axis::K) {
+    Span columns = {tag.loop[grid.columnAxis], width};
+    bool alongRows = width == 1 ||
+                     accesses[op.getDpsInitOperand(0)]->stride(rows.loop) == 1;
+    Patch patch = alongRows ? Patch{at, rows, columns} : Patch{at, columns, rows};
+    int64_t lanes = patch.lanes.size;
+    Value all = sumEach(b, llvm::map_to_vector(llvm::seq(tile.count()), [&](int64_t i) {
+      return sums[alongRows ? i % lanes * width + i / lanes : i];
+    }));
+    patches.emplace_back(patch, llvm::map_to_vector(llvm::seq(patch.rows.size), [&](int64_t row) {
+      return slice(b, all, row * lanes, lanes);
+    }));
+    return patches;
+  }
+  for (auto [c, strip] : llvm::enumerate(tile.columns)) {
+    patches.push_back({{at, strip.span, rows, strip.limit}, {}});
+    for (int64_t row = 0; row < height; ++row)
+      patches.back().second.push_back(
+          slice(b, sums[row / instruction.rows * width + c],
+                row % instruction.rows * tile.lanes / instruction.rows,
+                strip.span.size));
+  }
+  return patches;
+}
+
+/// Reads all of C's tile before it writes any, since strips may overlap.
+void KernelEmitter::writeBack(SmallVector<std::pair<Patch, Values>> patches) {
+  Access &result = *accesses[op.getDpsInitOperand(0)];
+  auto addTo = [&](bool initial) {
+    bool zero = initial && (matchPattern(init.value, m_PosZeroFloat()) ||
+                            matchPattern(init.value, m_Zero()));
+    Values totals;
+    for (auto &[patch, sums] : patches) {
+      Values old = initial ? Values(sums.size(), init.value) : result.load(patch);
+      for (auto [sum, start] : llvm::zip(sums, old))
+        totals.push_back(zero ? sum : makeSum(b, sum, splat(b, start, lanesOf(sum))));
+    }
+    return totals;
+  };
+  Values totals;
+  if (init.condition) {
+    auto yield = [&](bool initial) {
+      return [&, initial](OpBuilder &inner, Location) {
+        OpBuilder::InsertionGuard guard(b);
+        b.setInsertionPointToEnd(inner.getInsertionBlock());
+        b.make<scf::YieldOp>(addTo(initial));
+      };
+    };
+    totals = b.make<scf::IfOp>(init.condition, yield(true), yield(false)).getResults();
+  } else {
+    totals = addTo(init.op != nullptr);
+  }
+  // Row by row where rows are contiguous, so that each line is written at once.
+  int64_t height = patches[0].first.rows.size;
+  int64_t step = result.stride(patches[0].first.lanes.loop) == 1 ? 1 : height;
+  for (int64_t row = 0; row < height; row += step)
+    for (auto [i, entry] : llvm::enumerate(patches)) {
+      Patch patch = entry.first;
+      patch.rows = {patch.rows.loop, step, row};
+      result.store(patch, ArrayRef(totals).slice(i * height + row, step));
+    }
+}
+
+void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
+  Tile tile = {cutIntoStrips(grid.rowAxis, rows),
+               cutIntoStrips(grid.columnAxis, columns), fullLanes};
+  // An intrinsic has one width, but other instructions also have narrower ones.
+  if (tag.vectorAxis != Axis::K && instruction.depth == 1)
+    tile.lanes = std::min<int64_t>(fullLanes, llvm::PowerOf2Ceil(columns.size));
+
+  Access &result = *accesses[op.getDpsInitOperand(0)];
+  Patch patch = {at, {tag.loop[grid.columnAxis], columns.size},
+                 {tag.loop[grid.rowAxis], rows.size}};
+  if (result.stride(patch.rows.loop) == 1)
+    std::swap(patch.rows, patch.lanes);
+  if (tag.prefetch[Operand::C] != 0 && result.stride(patch.lanes.loop) == 1)
+    for (int64_t row = 0; row < patch.rows.size; ++row)
+      result.prefetch(patch, row, 0, patch.lanes.size * instruction.sum.bytes());
+  writeBack(arrange(tile, rows.size, accumulate(tile)));
+}
+
+void KernelEmitter::emit() {
+  Axis rowAxis = grid.rowAxis, columnAxis = grid.columnAxis;
+  Steps columnSteps = {{size[columnAxis]},
+                       tag.vectorAxis == Axis::K ? 0 : grid.unit[columnAxis],
+                       {2, 1}};
+  coverAxis(rowAxis, {{size[rowAxis]}, 0, {4, 2, 1}}, {},
+            [&](const Piece &rows, const Values &) {
+              return coverAxis(columnAxis, columnSteps, {},
+                               [&](const Piece &columns, const Values &) {
+                                 emitTile(rows, columns);
+                                 return Values();
+                               });
+            });
+}
+
+Init findInit(linalg::LinalgOp op) {
+  Operation *before = op->getPrevNode();
+  if (!before || !before->hasAttr(kInitAttr))
+    return {};
+  auto branch = dyn_cast<scf::IfOp>(before);
+  auto fill = dyn_cast<linalg::FillOp>(branch ? &branch.thenBlock()->front() : before);
+  if (!fill || fill.output() != op.getDpsInits()[0])
+    return {};
+  return {before, fill.value(), branch ? branch.getCondition() : nullptr};
+}
+
+} // namespace
+
+LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
+                         const Target &target, bool expandInstructions) {
+  llvm::Expected<Body> body = readBody(op);
+  if (!body)
+    return emitError(op.getLoc()) << "bad tile op: " << toString(body.takeError());
+  if (!Accesses::supports(op) ||
+      body->a.root.getType() != typeOf(tag.instruction->sum, op.getContext()))
+    return emitError(op.getLoc()) << "bad tile op: its operands don't suit its tag";
+  if (!tag.instruction->runsOn(target))
+    return emitError(op.getLoc())
+           << "the tile op was planned for '" << tag.instruction->name
+           << "', which the target lacks; give both passes the same target";
+  Init init = findInit(op);
+  KernelEmitter(op, std::move(*body), tag, target, expandInstructions, init).emit();
+  op->erase();
+  if (init.op)
+    init.op->erase();
+  return success();
+}
+
+} // namespace deeptile

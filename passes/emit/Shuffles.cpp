@@ -1,0 +1,159 @@
+//===- Shuffles.cpp - Rearranging the lanes of vectors --------------------===//
+
+#include "passes/emit/Shuffles.h"
+
+#include "passes/nest/Product.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+int64_t lanesOf(Value vector) {
+  return cast<VectorType>(vector.getType()).getNumElements();
+}
+
+int64_t segmentLanes(Type element) {
+  return std::max<int64_t>(128 / std::max<int64_t>(bitsOf(element), 8), 1);
+}
+
+Value splat(IndexBuilder &b, Value value, int64_t lanes) {
+  if (isa<VectorType>(value.getType()))
+    return value;
+  return b.make<vector::BroadcastOp>(VectorType::get(lanes, value.getType()),
+                                     value);
+}
+
+Value shuffle(IndexBuilder &b, Value x, Value y, int64_t lanes,
+              function_ref<int64_t(int64_t)> source) {
+  auto mask = llvm::map_to_vector(llvm::seq(lanes), source);
+  if (llvm::equal(mask, llvm::seq(lanesOf(x))))
+    return x;
+  // Operands of one length lower to one LLVM shuffle, and not lane by lane.
+  int64_t first = lanesOf(x), longer = std::max(first, lanesOf(y));
+  for (Value *operand : {&x, &y}) {
+    int64_t own = lanesOf(*operand);
+    *operand = own == longer ? *operand
+                             : shuffle(b, *operand, *operand, longer,
+                                       [&](int64_t i) { return i < own ? i : -1; });
+  }
+  for (int64_t &lane : mask)
+    lane += lane >= first ? longer - first : 0;
+  return b.make<vector::ShuffleOp>(x, y, mask);
+}
+
+Value slice(IndexBuilder &b, Value vector, int64_t start, int64_t lanes) {
+  return shuffle(b, vector, vector, lanes,
+                 [&](int64_t i) { return start + i; });
+}
+
+Value pad(IndexBuilder &b, Value vector, int64_t lanes, Value filler) {
+  int64_t own = lanesOf(vector);
+  if (own == lanes)
+    return vector;
+  filler = filler ? splat(b, filler, own) : b.zero(vector.getType());
+  return shuffle(b, vector, filler, lanes,
+                 [&](int64_t i) { return std::min(i, own); });
+}
+
+Value concat(IndexBuilder &b, ArrayRef<Value> vectors) {
+  if (vectors.size() == 1)
+    return vectors[0];
+  size_t half = llvm::PowerOf2Ceil(vectors.size()) / 2;
+  Value x = concat(b, vectors.take_front(half));
+  Value y = concat(b, vectors.drop_front(half));
+  return shuffle(b, x, y, lanesOf(x) + lanesOf(y), [](int64_t i) { return i; });
+}
+
+Value interleave(IndexBuilder &b, ArrayRef<Value> rows) {
+  Value all = concat(b, rows);
+  int64_t count = countOf(rows), lanes = lanesOf(rows[0]);
+  return shuffle(b, all, all, count * lanes,
+                 [&](int64_t i) { return i % count * lanes + i / count; });
+}
+
+/// Transposes each square that the same segment of all `vectors` makes, by
+/// zipping the first half of them with the second, once per bit of the side.
+static Values transposeSegments(IndexBuilder &b, Values vectors) {
+  int64_t side = countOf(vectors), lanes = lanesOf(vectors[0]);
+  for (int64_t done = 1; done < side; done *= 2) {
+    Values zipped;
+    for (int64_t i = 0; i < side; ++i)
+      zipped.push_back(shuffle(b, vectors[i / 2], vectors[i / 2 + side / 2],
+                               lanes, [&](int64_t lane) {
+                                 return lane / side * side + lane % side / 2 +
+                                        i % 2 * side / 2 + lane % 2 * lanes;
+                               }));
+    vectors = zipped;
+  }
+  return vectors;
+}
+
+Values piecesToRows(IndexBuilder &b, ArrayRef<Value> pieces) {
+  int64_t side = segmentLanes(getElementTypeOrSelf(pieces[0]));
+  int64_t count = countOf(pieces);
+  Values vectors;
+  for (int64_t i = 0; i < side; ++i) {
+    Values segments;
+    for (int64_t piece = i; piece < roundUp(count, side); piece += side)
+      segments.push_back(pad(b, pieces[std::min(piece, count - 1)], side));
+    vectors.push_back(concat(b, segments));
+  }
+  vectors = transposeSegments(b, vectors);
+  vectors.resize(lanesOf(pieces[0]));
+  for (Value &row : vectors)
+    row = slice(b, row, 0, count);
+  return vectors;
+}
+
+Values rowsToPieces(IndexBuilder &b, ArrayRef<Value> rows) {
+  int64_t side = segmentLanes(getElementTypeOrSelf(rows[0]));
+  int64_t count = lanesOf(rows[0]);
+  Values vectors = llvm::map_to_vector(
+      rows, [&](Value row) { return pad(b, row, roundUp(count, side)); });
+  vectors.resize(side, vectors.back());
+  vectors = transposeSegments(b, vectors);
+  return llvm::map_to_vector(llvm::seq(count), [&](int64_t piece) {
+    return slice(b, vectors[piece % side], piece / side * side,
+                 countOf(rows));
+  });
+}
+
+Value foldHalves(IndexBuilder &b, Value vector, int64_t lanes,
+                 Combiner combine) {
+  for (int64_t half = lanesOf(vector) / 2; half >= lanes; half /= 2) {
+    Value low = slice(b, vector, 0, half);
+    vector = combine(low, slice(b, vector, half, half));
+  }
+  return vector;
+}
+
+Value sumEach(IndexBuilder &b, ArrayRef<Value> vectors) {
+  auto add = [&](Value x, Value y) { return makeSum(b, x, y); };
+  int64_t lanes = lanesOf(vectors[0]);
+  int64_t side = segmentLanes(getElementTypeOrSelf(vectors[0]));
+  // Each round halves the lanes of every sum, and packs two vectors into one,
+  // until each segment has one lane of each of `side` sums.
+  Values level(vectors);
+  for (int64_t done = 1; done < side; done *= 2) {
+    Values next;
+    for (size_t i = 0; i < level.size(); i += 2) {
+      auto pick = [&](int64_t odd) {
+        return shuffle(b, level[i], level[std::min(i + 1, level.size() - 1)],
+                       lanes, [&](int64_t lane) {
+                         return lane / side * side + 2 * lane % side + odd +
+                                (lane % side >= side / 2 ? lanes : 0);
+                       });
+      };
+      Value even = pick(0);
+      next.push_back(add(even, pick(1)));
+    }
+    level = next;
+  }
+  for (Value &vector : level)
+    vector = foldHalves(b, vector, side, add);
+  return slice(b, concat(b, level), 0, countOf(vectors));
+}
+
+} // namespace deeptile

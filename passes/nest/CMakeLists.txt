@@ -1,0 +1,11 @@
+target_sources(DeepTilePasses PRIVATE
+  ConstantPacker.cpp
+  ContractionOpPass.cpp
+  Cursor.cpp
+  DeepTiling.cpp
+  Finisher.cpp
+  NestBuilder.cpp
+  Product.cpp
+  Scratch.cpp
+  Tags.cpp
+  TileOps.cpp)

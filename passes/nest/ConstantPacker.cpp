@@ -1,0 +1,113 @@
+//===- ConstantPacker.cpp - Packs constant factors at compile time --------===//
+
+#include "passes/nest/ConstantPacker.h"
+
+#include "analysis/readers/Decisions.h"
+#include "passes/nest/Product.h"
+
+#include "mlir/IR/AsmState.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+static constexpr int64_t kAlignment = 64;
+
+namespace {
+/// For each index along one dimension, its offsets in the source and the copy.
+using Offsets = std::vector<std::pair<int64_t, int64_t>>;
+} // namespace
+
+static int64_t known(Index index) {
+  return cast<IntegerAttr>(cast<Attribute>(index)).getInt();
+}
+
+static Offsets listOffsets(const Dim &dim, int d, int64_t stride,
+                           const Layout &layout) {
+  Offsets offsets;
+  for (int64_t i = 0, step = known(layout.strides[d]); i < dim.extent; ++i) {
+    int64_t to = i * step;
+    if (d == layout.panelDim && layout.panelWidth != 0)
+      to = i / layout.panelWidth * known(layout.panelStride) +
+           i % layout.panelWidth * step;
+    else if (d == layout.depthDim)
+      to = i / layout.depth * step + i % layout.depth;
+    offsets.emplace_back(i * stride, to);
+  }
+  return offsets;
+}
+
+static void copyElements(ArrayRef<Offsets> dims, int64_t bytes,
+                         const char *source, char *copy) {
+  for (auto [from, to] : dims.back())
+    if (dims.size() == 1)
+      std::memcpy(copy + to * bytes, source + from * bytes, bytes);
+    else
+      copyElements(dims.drop_back(), bytes, source + from * bytes,
+                   copy + to * bytes);
+}
+
+static ArrayRef<char> rawData(memref::GlobalOp global) {
+  Attribute value = global.getInitialValueAttr();
+  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
+    return resource.getData();
+  return cast<DenseElementsAttr>(value).getRawData();
+}
+
+Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
+                           Operand factor, const Layout &layout) {
+  memref::GlobalOp original = findConstant(match, factor);
+  Addressed input = match.address(match.body.factor(factor).inputs[0]);
+  auto type = cast<MemRefType>(input.value.getType());
+  auto [ownStrides, offset] = type.getStridesAndOffset();
+  SmallVector<int64_t> strides = match.space.addressing(input, ownStrides);
+  offset += strides.back();
+
+  std::vector<int64_t> key = {offset, layout.panelWidth, layout.depth,
+                              known(layout.size)};
+  for (unsigned d : dimsOf(match.problem, factor))
+    key.insert(key.end(), {match.problem.dims[d].extent, strides[d],
+                           known(layout.strides[d])});
+  memref::GlobalOp &global = packed[{original, key}];
+  if (!global) {
+    int64_t bytes = type.getElementTypeBitWidth() / 8,
+            size = known(layout.size);
+    AsmResourceBlob blob = HeapAsmResourceBlob::allocate(size * bytes, kAlignment);
+    llvm::fill(blob.getMutableData(), 0);
+    std::vector<Offsets> dims;
+    for (int d : dimsByStride(match.problem, factor))
+      dims.push_back(listOffsets(match.problem.dims[d], d, strides[d], layout));
+    copyElements(dims, bytes, rawData(original).data() + offset * bytes,
+                 blob.getMutableData().data());
+
+    std::string name = (original.getSymName() + "_packed").str();
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(original);
+    global = b.make<memref::GlobalOp>(
+        name, b.getStringAttr("private"),
+        MemRefType::get(size, type.getElementType()),
+        DenseResourceElementsAttr::get(
+            RankedTensorType::get(size, type.getElementType()), name,
+            std::move(blob)),
+        /*constant=*/true, b.getI64IntegerAttr(kAlignment));
+    // The table is made before the name can clash, and then renames the global.
+    global->remove();
+    symbols.getSymbolTable(original->getParentOp())
+        .insert(global, Block::iterator(original));
+    originals.insert(original);
+  }
+  return b.make<memref::GetGlobalOp>(global.getType(), global.getSymName());
+}
+
+void ConstantPacker::eraseOriginals(Operation *root) {
+  if (originals.empty())
+    return;
+  SymbolUserMap users(symbols, root);
+  for (memref::GlobalOp global : originals.takeVector())
+    if (users.useEmpty(global))
+      symbols.getSymbolTable(global->getParentOp()).erase(global);
+  packed.clear();
+}
+
+} // namespace deeptile

@@ -1,0 +1,106 @@
+//===- Scratch.cpp - Packed copies of operands ----------------------------===//
+
+#include "passes/nest/Scratch.h"
+
+#include "passes/nest/Product.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+/// Rows that are a multiple of this many bytes apart get one more cache line
+/// between them, so that they spread over the cache's sets.
+static constexpr int64_t kConflictBytes = 512, kLineBytes = 64;
+
+static Index padRow(IndexBuilder &b, Index elements, int64_t elementBytes) {
+  std::optional<int64_t> count = getConstantIntValue(elements);
+  if (!count || *count * elementBytes < kLineBytes)
+    return elements;
+  int64_t bytes = roundUp(*count * elementBytes, kLineBytes);
+  return b.index((bytes % kConflictBytes == 0 ? bytes + kLineBytes : bytes) /
+                 elementBytes);
+}
+
+Layout::Layout(IndexBuilder &b, const Problem &problem, const Schedule &s,
+               Operand operand, ArrayRef<Index> box)
+    : strides(problem.rank(), b.index(0)), size(b.index(1)),
+      panelDim(s.tileDim[operand == Operand::C ? s.grid.columnAxis
+                                               : ownAxis(operand)]),
+      depthDim(s.tileDim[Axis::K]) {
+  SmallVector<bool> placed(problem.rank());
+  auto place = [&](int d, Index count) {
+    if (placed[d])
+      return;
+    placed[d] = true;
+    strides[d] = size;
+    size = b.mul(size, count);
+    if (!isOneInteger(count) || d == depthDim)
+      outermostDim = d;
+  };
+  if (operand == Operand::C) {
+    place(panelDim, padRow(b, box[panelDim], problem.sum.bytes()));
+    for (int d : dimsByStride(problem, operand))
+      place(d, box[d]);
+    return;
+  }
+
+  bool interleaved = s.layout[operand] == PanelLayout::Interleaved;
+  if (interleaved) {
+    Axis axis = ownAxis(operand);
+    depth = s.instruction.depth;
+    panelWidth = s.innermost[axis];
+    size = b.index(depth);
+    place(panelDim, b.index(roundUp(panelWidth, s.grid.unit[axis])));
+  }
+  place(depthDim, b.ceilDiv(box[depthDim], b.index(depth)));
+  SmallVector<unsigned> dims = dimsOf(problem, operand);
+  for (unsigned d : llvm::reverse(dims))
+    if (problem.dims[d].axis == Axis::K)
+      place(static_cast<int>(d), box[d]);
+  if (!interleaved)
+    size = padRow(b, size, kernelElementBytes(problem, s, operand));
+  place(panelDim, box[panelDim]);
+  for (unsigned d : llvm::reverse(dims))
+    place(static_cast<int>(d), box[d]);
+  panelStride = size;
+  if (interleaved)
+    size = b.mul(size, b.ceilDiv(box[panelDim], b.index(panelWidth)));
+}
+
+View Scratch::view(IndexBuilder &b, const Problem &problem,
+                   const Box &box) const {
+  Index offset = start, depth = b.index(layout.depth);
+  SmallVector<Index> sizes, strides;
+  SmallVector<AffineExpr> indices;
+  for (unsigned d : dimsOf(problem, operand)) {
+    Index at = b.sub(box.offsets[d], origin[d]), stride = layout.strides[d];
+    sizes.push_back(box.sizes[d]);
+    strides.push_back(stride);
+    indices.push_back(b.getAffineDimExpr(d));
+    if (static_cast<int>(d) == layout.panelDim && layout.panelWidth != 0) {
+      at = b.div(at, b.index(layout.panelWidth));
+      stride = layout.panelStride;
+    } else if (static_cast<int>(d) == layout.depthDim) {
+      at = b.div(at, depth);
+      sizes.back() = b.ceilDiv(sizes.back(), depth);
+      indices.back() = indices.back().floorDiv(layout.depth);
+    }
+    offset = b.add(offset, b.mul(at, stride));
+  }
+  if (layout.depth > 1) {
+    sizes.push_back(depth);
+    strides.push_back(b.index(1));
+    indices.push_back(b.getAffineDimExpr(layout.depthDim) % layout.depth);
+  }
+  return {b.make<memref::ReinterpretCastOp>(buffer, offset, sizes, strides),
+          AffineMap::get(problem.rank(), 0, indices, b.getContext())};
+}
+
+Value Scratch::range(IndexBuilder &b, Index offset, Index size) const {
+  return b.make<memref::ReinterpretCastOp>(buffer, offset, ArrayRef(size),
+                                           ArrayRef(b.index(1)));
+}
+
+} // namespace deeptile

@@ -1,0 +1,58 @@
+//===- Tags.h - What the nest builder tells the kernel emitter --*- C++ -*-===//
+//
+// Every op in a nest means what linalg says it does, so stock lowering is
+// right. The tags only add what the emitter needs to make it fast.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_PASSES_NEST_TAGS_H
+#define DEEPTILE_PASSES_NEST_TAGS_H
+
+#include "analysis/model/Instruction.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+
+namespace deeptile {
+
+/// Every extent that a loop can have at run time. Empty if any is possible.
+using PossibleSizes = llvm::SmallVector<int64_t, 2>;
+
+/// What is left of `sizes` in the pieces of a loop that steps by `step`.
+PossibleSizes cutSizes(const PossibleSizes &sizes, int64_t step);
+
+void setPossibleSizes(mlir::linalg::LinalgOp op,
+                      llvm::ArrayRef<PossibleSizes> sizes);
+/// For each loop of `op`, from its types and what setPossibleSizes() recorded.
+llvm::SmallVector<PossibleSizes> getPossibleSizes(mlir::linalg::LinalgOp op);
+
+/// Marks the linalg.fill, or the scf.if around one, that starts a tile's sums.
+inline constexpr llvm::StringLiteral kInitAttr = "deep_tile.init";
+
+/// Marks a tile op: the contraction of one innermost block.
+struct TileTag {
+  void attachTo(mlir::Operation *op) const;
+  /// Nothing if `op` has no tag; an error if it has a malformed one.
+  static mlir::FailureOr<std::optional<TileTag>>
+  read(mlir::linalg::LinalgOp op);
+
+  /// The type in which the instruction takes `factor`.
+  Element elementOf(Operand factor) const {
+    return (factor == Operand::A) != swapsFactors ? instruction->lhs
+                                                  : instruction->rhs;
+  }
+
+  const Instruction *instruction = nullptr;
+  bool swapsFactors = false;
+  Axis vectorAxis = Axis::N;
+  /// The loop of each axis that lies in the registers, and its block.
+  PerAxis<int64_t> loop = {}, innermost = {};
+  /// The vector side's rows are filled with zeros up to a whole vector.
+  bool padded = false;
+  /// Bytes ahead of its reads at which the kernel prefetches each factor, and
+  /// whether it prefetches its tile of C. 0 turns it off.
+  PerOperand<int64_t> prefetch = {};
+};
+
+} // namespace deeptile
+
+#endif // DEEPTILE_PASSES_NEST_TAGS_H

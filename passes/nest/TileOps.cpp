@@ -1,0 +1,172 @@
+//===- TileOps.cpp - The linalg ops at the leaves of a nest ---------------===//
+
+#include "passes/nest/TileOps.h"
+
+#include "passes/nest/Product.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+/// Rows of a factor that packing reads side by side, across all its panels.
+/// They are as many streams as the prefetchers follow, and ways as L1 has.
+static constexpr int64_t kPackedRows = 8;
+
+/// Evaluates `factor` of `op` in another body, where its inputs are `elements`.
+static Value cloneFactor(IndexBuilder &b, linalg::LinalgOp op,
+                         const Expression &factor, ValueRange elements,
+                         function_ref<Value(unsigned)> indexOf) {
+  IRMapping mapping;
+  for (auto [input, element] : llvm::zip(factor.inputs, elements))
+    mapping.map(op.getMatchingBlockArgument(input), element);
+  cloneBody(b, factor.ops, mapping, indexOf);
+  return mapping.lookupOrDefault(factor.root);
+}
+
+/// Zeroes the last panel if the box ends inside one of its vectors.
+static void padLastPanel(IndexBuilder &b, const Box &box,
+                         const Scratch &scratch, int64_t lanes) {
+  const Layout &layout = scratch.layout;
+  PossibleSizes widths =
+      cutSizes(box.possibleSizes[layout.panelDim], layout.panelWidth);
+  if (!widths.empty() &&
+      llvm::all_of(widths, [&](int64_t width) { return width % lanes == 0; }))
+    return;
+  Index extent = box.sizes[layout.panelDim], width = b.index(layout.panelWidth);
+  Index rows = box.sizes[layout.outermostDim];
+  if (layout.outermostDim == layout.depthDim)
+    rows = b.ceilDiv(rows, b.index(layout.depth));
+  Index length = b.mul(rows, layout.strides[layout.outermostDim]);
+  Index offset = b.index(0);
+  Value ragged;
+  if (layout.panelWidth % lanes == 0) {
+    offset = b.mul(b.div(extent, width), layout.panelStride);
+    ragged = b.compare(arith::CmpIPredicate::ne, b.rem(extent, b.index(lanes)),
+                       b.index(0));
+  } else {
+    // Every panel is ragged.
+    length = b.mul(b.ceilDiv(extent, width), layout.panelStride);
+  }
+  when(b, ragged, [&] {
+    Value range = scratch.range(b, offset, length);
+    b.make<linalg::FillOp>(b.zero(getElementTypeOrSelf(range)), range);
+  });
+}
+
+/// Tiles down to one panel, with the loops in the factor's memory order.
+static void splitIntoPanels(const Problem &problem, const Scratch &scratch,
+                            Cursor &cursor) {
+  const Layout &layout = scratch.layout;
+  const PossibleSizes &widths = cursor.box.possibleSizes[layout.panelDim];
+  if (layout.panelWidth == 0 ||
+      (!widths.empty() && *llvm::max_element(widths) <= layout.panelWidth))
+    return;
+  std::vector<int> order = dimsByStride(problem, scratch.operand);
+  for (; order.back() != layout.panelDim; order.pop_back())
+    cursor.splitIfLarger(order.back(), order.back() == layout.depthDim
+                                           ? roundUp(kPackedRows, layout.depth)
+                                           : 1);
+  cursor.split(layout.panelDim, layout.panelWidth);
+}
+
+void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
+                  const Cursor &from, const Scratch &scratch) {
+  Operand factor = scratch.operand;
+  Cursor cursor = from.fork();
+  if (ownAxis(factor) == s.vectorAxis)
+    padLastPanel(b, cursor.box, scratch, s.grid.unit[s.vectorAxis]);
+  if (scratch.layout.panelWidth != 0 && s.packing[factor] == Packing::Block)
+    splitIntoPanels(problem, scratch, cursor);
+
+  Type type = getElementTypeOrSelf(scratch.buffer);
+  Expression source(
+      cursor.op,
+      beforeWidening(cantFail(readBody(cursor.op)).factor(factor).root, type));
+  SmallVector<unsigned> dims = dimsOf(problem, factor);
+  View copy = scratch.view(b, problem, cursor.box);
+  SmallVector<AffineMap> maps(source.inputs.size(),
+                              b.getMultiDimIdentityMap(dims.size()));
+  maps.push_back(copy.map.compose(inverseAndBroadcastProjectedPermutation(
+      mapOf(problem, factor, b.getContext()))));
+  linalg::GenericOp pack = makeGeneric(
+      b, llvm::map_to_vector(source.inputs, [](auto *in) { return in->get(); }),
+      copy.buffer, maps,
+      SmallVector(dims.size(), utils::IteratorType::parallel),
+      [&](ValueRange elements) {
+        Value value = cloneFactor(
+            b, cursor.op, source, elements, [&](unsigned dim) -> Value {
+              return b.make<linalg::IndexOp>(llvm::find(dims, dim) -
+                                             dims.begin());
+            });
+        return SmallVector<Value>{convert(b, value, type)};
+      });
+  setPossibleSizes(pack, pick(cursor.box.possibleSizes, dims));
+  b.eraseOp(cursor.op);
+  b.setInsertionPoint(from.op);
+}
+
+linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
+                             const TileTag &tag, const Cursor &cursor,
+                             const Scratches &scratches,
+                             const PerOperand<Packing> &packing, Value start,
+                             Value first) {
+  linalg::LinalgOp product = cursor.op;
+  Body body = cantFail(readBody(product));
+  SmallVector<Value> operands;
+  SmallVector<AffineMap> maps;
+  auto add = [&](const View &view) {
+    operands.push_back(view.buffer);
+    maps.push_back(view.map);
+  };
+  auto addOperand = [&](Operand operand, ArrayRef<OpOperand *> inPlace) {
+    if (const std::optional<Scratch> &scratch = scratches[operand])
+      return add(scratch->view(b, problem, cursor.box));
+    for (OpOperand *input : inPlace)
+      add({input->get(), product.getMatchingIndexingMap(input)});
+  };
+  addOperand(Operand::A, body.a.inputs);
+  size_t firstOfB = operands.size();
+  addOperand(Operand::B, body.b.inputs);
+  if (llvm::none_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); })) {
+    // Linalg can't tell K's extent from interleaved panels; this view gives it.
+    int64_t k = tag.loop[Axis::K];
+    Value panel = operands[0].getDefiningOp()->getOperand(0);
+    add({b.make<memref::ReinterpretCastOp>(panel, b.index(0),
+                                           ArrayRef(cursor.box.sizes[k]),
+                                           ArrayRef(b.index(0))),
+         AffineMap::get(problem.rank(), 0, b.getAffineDimExpr(k))});
+  }
+  addOperand(Operand::C, product.getDpsInitOperand(0));
+  Value sums = operands.pop_back_val();
+
+  if (start) {
+    Operation *init = nullptr;
+    scf::IfOp branch =
+        when(b, first, [&] { init = b.make<linalg::FillOp>(start, sums); });
+    (branch ? branch : init)->setAttr(kInitAttr, b.getUnitAttr());
+  }
+  auto readFactor = [&](Operand factor, ValueRange elements) {
+    if (packing[factor] == Packing::Block || packing[factor] == Packing::Panel)
+      return convert(b, elements[0], getElementTypeOrSelf(sums),
+                     tag.elementOf(factor).kind == Element::Unsigned);
+    return cloneFactor(
+        b, product, body.factor(factor), elements,
+        [&](unsigned dim) -> Value { return b.make<linalg::IndexOp>(dim); });
+  };
+  linalg::GenericOp tile = makeGeneric(
+      b, operands, sums, maps, product.getIteratorTypesArray(),
+      [&](ValueRange elements) {
+        Value x = readFactor(Operand::A, elements);
+        Value y = readFactor(Operand::B, elements.drop_front(firstOfB));
+        return SmallVector<Value>{
+            makeSum(b, elements.back(), makeProduct(b, x, y))};
+      });
+  tag.attachTo(tile);
+  setPossibleSizes(tile, cursor.box.possibleSizes);
+  b.eraseOp(product);
+  return tile;
+}
+
+} // namespace deeptile

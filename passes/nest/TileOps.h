@@ -1,0 +1,33 @@
+//===- TileOps.h - The linalg ops at the leaves of a nest -------*- C++ -*-===//
+//
+// Both kinds derive from the product, tiled down to the box that they cover.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_PASSES_NEST_TILEOPS_H
+#define DEEPTILE_PASSES_NEST_TILEOPS_H
+
+#include "passes/nest/Scratch.h"
+
+namespace deeptile {
+
+using Scratches = PerOperand<std::optional<Scratch>>;
+
+/// Copies the cursor's box of a factor into `scratch`, evaluating the factor on
+/// the way. Leaves the cursor's op as it is.
+void buildPacking(IndexBuilder &b, const Problem &problem,
+                  const Schedule &schedule, const Cursor &cursor,
+                  const Scratch &scratch);
+
+/// Replaces the cursor's op by a tile op that reads each operand from its
+/// scratch, if it has one. If `start` is not null, the sums start as that
+/// whenever `first` holds.
+mlir::linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
+                                   const TileTag &tag, const Cursor &cursor,
+                                   const Scratches &scratches,
+                                   const PerOperand<Packing> &packing,
+                                   mlir::Value start, mlir::Value first);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_PASSES_NEST_TILEOPS_H
