@@ -79,10 +79,10 @@ Estimate estimate(const Problem &problem, const Target &target,
   result.seconds = result.cycles / target.cyclesPerSecond;
 
   const Instruction &row = s.instruction;
-  result.peakSeconds =
-      problem.multiplyAdds() / row.perCycle / target.cyclesPerSecond /
-      static_cast<double>(row.sumsPerVector(target) * row.depth *
-                          target.threads);
+  result.peakSeconds = problem.multiplyAdds() / row.perCycle /
+                       target.cyclesPerSecond /
+                       static_cast<double>(row.sumsPerVector(target) *
+                                           row.depth * target.threads);
   auto slowest = std::max_element(streamed.begin(), streamed.end());
   cycles[static_cast<Bound>(static_cast<int>(Bound::L2) +
                             (slowest - streamed.begin()))] = streamed.total();

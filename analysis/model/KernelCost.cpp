@@ -162,8 +162,8 @@ double KernelModel::total() const {
     Axis axis = problem.dims[d].axis;
     if (axis != Axis::Batch && d == s.tileDim[axis])
       continue;
-    outside *= static_cast<double>(s.threadBox[d]) /
-               static_cast<double>(tileBox[d]);
+    outside *=
+        static_cast<double>(s.threadBox[d]) / static_cast<double>(tileBox[d]);
     inside *= static_cast<double>(tileBox[d]);
   }
   double steps = 0, loops = 0, kernels = 0;
@@ -173,7 +173,8 @@ double KernelModel::total() const {
     steps += count * inside *
              static_cast<double>(ceilDiv(depth, grid.unit[Axis::K]) +
                                  (ragged ? 1 : 0));
-    loops += count * inside * (passes > kPredictedPasses ? kMispredictCycles : 1);
+    loops +=
+        count * inside * (passes > kPredictedPasses ? kMispredictCycles : 1);
     kernels += count;
   }
   double cycles = 0;
@@ -220,9 +221,9 @@ double copyCycles(const Problem &problem, const Target &target,
     volume *= static_cast<double>(box[d]);
   }
   if (problem.dims[dim].strides[operand] != 1)
-    perElement = transposable ? perElement * kTransposeFactor *
-                                    (bytes < 4 ? 2 : 1)
-                              : 1.5;
+    perElement = transposable
+                     ? perElement * kTransposeFactor * (bytes < 4 ? 2 : 1)
+                     : 1.5;
   if (!sums)
     perElement += static_cast<double>(problem.factor(operand).operations) /
                   static_cast<double>(target.vectorBytes()) * 2;

@@ -1,4 +1,5 @@
-//===- KernelCost.h - The cycles that a core needs for its instructions -*- C++ -*-===//
+//===- KernelCost.h - The cycles that a core needs for its instructions -*- C++
+//-*-===//
 //
 // These count instructions as if every operand were in L1. Traffic.h has the
 // time to get them there. All are for the slowest thread's whole share.

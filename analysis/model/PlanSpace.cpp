@@ -13,7 +13,8 @@ static constexpr int64_t kLargestBlock = 1 << 14;
 /// General-purpose registers that a kernel can spend on the addresses of rows.
 static constexpr int64_t kMaxRows = 12;
 
-template <typename Enum> static int64_t code(Enum value) {
+template <typename Enum>
+static int64_t code(Enum value) {
   return static_cast<int64_t>(value);
 }
 

@@ -29,10 +29,10 @@ class Search {
 public:
   Search(const Problem &problem, const Target &target, const Pins &pins)
       : space(problem, target, pins), problem(problem), target(target),
-        scratchLimit(std::max(
-            kScratchShareOfL3 * static_cast<double>(target.cacheShare(
-                                    2, target.caches[2].sharing)),
-            static_cast<double>(target.caches[1].bytes))) {}
+        scratchLimit(
+            std::max(kScratchShareOfL3 * static_cast<double>(target.cacheShare(
+                                             2, target.caches[2].sharing)),
+                     static_cast<double>(target.caches[1].bytes))) {}
 
   Priced price(const Plan &plan) const {
     Estimate cost = estimate(problem, target, plan);

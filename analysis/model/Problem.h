@@ -24,8 +24,10 @@ namespace deeptile {
 enum class Axis : uint8_t { Batch, M, N, K };
 enum class Operand : uint8_t { A, B, C };
 
-template <typename T> using PerAxis = EnumArray<Axis, T, 4>;
-template <typename T> using PerOperand = EnumArray<Operand, T, 3>;
+template <typename T>
+using PerAxis = EnumArray<Axis, T, 4>;
+template <typename T>
+using PerOperand = EnumArray<Operand, T, 3>;
 
 inline constexpr Axis kAxes[] = {Axis::Batch, Axis::M, Axis::N, Axis::K};
 inline constexpr Axis kTileAxes[] = {Axis::M, Axis::N, Axis::K};

@@ -1,4 +1,5 @@
-//===- RegisterTile.h - The sums that a kernel keeps in registers -*- C++ -*-===//
+//===- RegisterTile.h - The sums that a kernel keeps in registers -*- C++
+//-*-===//
 //
 // A kernel holds a grid of vector registers, `rows` high and `vectors` wide.
 //

@@ -82,8 +82,9 @@ static int nextToGrow(const Problem &problem, const Schedule &s, Axis axis,
     if (problem.dims[d].axis != axis || block[d] >= s.threadBox[d])
       continue;
     for (Operand operand : kOperands) {
-      double run = static_cast<double>(block[d]) *
-                   static_cast<double>(std::abs(problem.dims[d].strides[operand]));
+      double run =
+          static_cast<double>(block[d]) *
+          static_cast<double>(std::abs(problem.dims[d].strides[operand]));
       if (indexes(axis, operand) && (best < 0 || run < shortest)) {
         best = d;
         shortest = run;
@@ -194,8 +195,8 @@ static void placePacking(const Problem &problem, Packing wanted, Operand factor,
 
   bool alongK = problem.dims[s.tileDim[Axis::K]].strides[factor] == 1;
   bool broadcast = axis != s.vectorAxis && s.instruction.rows == 1;
-  s.layout[factor] = s.vectorAxis == Axis::K ||
-                             (broadcast && alongK && wanted != Packing::Constant)
+  s.layout[factor] = s.vectorAxis == Axis::K || (broadcast && alongK &&
+                                                 wanted != Packing::Constant)
                          ? PanelLayout::Rows
                          : PanelLayout::Interleaved;
 }

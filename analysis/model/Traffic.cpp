@@ -40,7 +40,7 @@ static double kernelBytes(const Problem &problem, const Schedule &s,
 Traffic::Traffic(const Problem &problem, const Target &target,
                  const Schedule &schedule)
     : problem(problem), target(target), s(schedule), levels(s.depth() + 1) {
-  
+
   for (Operand operand : kOperands)
     strideOrder[operand] = dimsByStride(problem, operand);
 
@@ -64,8 +64,8 @@ Traffic::Traffic(const Problem &problem, const Target &target,
           (scratch && at < s.packAt[operand]))
         levels[at].distance += levels[at].shapes[operand].footprint;
       else if (scratch && at == s.packAt[operand])
-        levels[at].distance += levels[at].shapes[operand].elements *
-                               storedBytes(problem, operand);
+        levels[at].distance +=
+            levels[at].shapes[operand].elements * storedBytes(problem, operand);
     }
 }
 

@@ -53,7 +53,7 @@ private:
   const Problem &problem;
   const Target &target;
   const Schedule &s;
-  
+
   PerOperand<std::vector<int>> strideOrder;
   struct Level {
     PerOperand<Shape> shapes;

@@ -24,8 +24,8 @@ static Problem withExtents(Problem problem, const PerAxis<int64_t> &typical) {
         missing /= static_cast<double>(dim.extent);
     for (Dim &dim : problem.dims)
       if (dim.axis == axis && dim.dynamic)
-        dim.extent = std::max<int64_t>(
-            std::llround(std::pow(missing, 1 / count)), 2);
+        dim.extent =
+            std::max<int64_t>(std::llround(std::pow(missing, 1 / count)), 2);
   }
   return problem;
 }

@@ -15,8 +15,6 @@ struct Variant {
   /// Such as "for M <= 12: ". Empty for the general variant.
   std::string describe() const;
 
-
-  
   /// The class: sizes whose extents on `axes` multiply to at most `limit`. With
   /// no axes, it is every size that no earlier variant took.
   std::vector<Axis> axes;

@@ -46,7 +46,7 @@ findProduct(Operation *sum, Value out, Body &body) {
   if (!isa_and_nonnull<arith::MulFOp, arith::MulIOp, complex::MulOp>(product) &&
       !(isBit && isa_and_nonnull<arith::AndIOp>(product)))
     return std::nullopt;
-  body.kind = isa<arith::OrIOp>(sum)           ? Body::Boolean
+  body.kind = isa<arith::OrIOp>(sum)            ? Body::Boolean
               : isa<ComplexType>(out.getType()) ? Body::Complex
                                                 : Body::Real;
   return {{product->getOperand(0), product->getOperand(1)}};

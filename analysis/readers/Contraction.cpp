@@ -79,9 +79,9 @@ llvm::Expected<Contraction> matchContraction(linalg::LinalgOp op) {
   Epilogue &epilogue = match->epilogue;
   match->result = match->address(op.getDpsInitOperand(0));
   if (epilogue.consumesProduct)
-    match->result = epilogue.address(
-        *(epilogue.spareResult ? epilogue.spareResult
-                               : epilogue.op.getDpsInitOperand(0)));
+    match->result = epilogue.address(*(epilogue.spareResult
+                                           ? epilogue.spareResult
+                                           : epilogue.op.getDpsInitOperand(0)));
 
   SmallVector<Addressed> operands;
   for (OpOperand &operand : op->getOpOperands())

@@ -41,11 +41,10 @@ memref::GlobalOp findConstant(const Contraction &match, Operand factor) {
       get, get.getNameAttr());
   ElementsAttr value = global.getConstantInitValue();
   auto resource = dyn_cast_or_null<DenseResourceElementsAttr>(value);
-  bool hasData = resource ? static_cast<int64_t>(resource.getData().size()) ==
-                                value.getNumElements() *
-                                    bitsOf(type.getElementType()) / 8
-                          : isa_and_nonnull<DenseElementsAttr>(value) &&
-                                !value.isSplat();
+  bool hasData =
+      resource ? static_cast<int64_t>(resource.getData().size()) ==
+                     value.getNumElements() * bitsOf(type.getElementType()) / 8
+               : isa_and_nonnull<DenseElementsAttr>(value) && !value.isSplat();
   return hasData && global.isPrivate() ? global : nullptr;
 }
 

@@ -127,7 +127,8 @@ llvm::Expected<LoopSpace> LoopSpace::read(linalg::LinalgOp op,
     for (AffineExpr expr : indices[factor]) {
       std::array<bool, 2> used = {};
       for (auto [position, dim] : llvm::enumerate(space.dims))
-        used[dim.axis == Axis::K] |= space.rebase(expr).isFunctionOfDim(position);
+        used[dim.axis == Axis::K] |=
+            space.rebase(expr).isFunctionOfDim(position);
       if (used[0] && used[1])
         return decline("it slides a window over an operand");
     }

@@ -1,4 +1,5 @@
-//===- LoopSpace.h - A contraction's loops, in their simplest form -*- C++ -*-===//
+//===- LoopSpace.h - A contraction's loops, in their simplest form -*- C++
+//-*-===//
 //
 // An op's loops become dimensions. Unit loops vanish, a loop that a map divides
 // is split, and loops that are contiguous in every operand merge. In the
@@ -53,7 +54,8 @@ public:
   mlir::AffineExpr rebase(mlir::AffineExpr expr) const;
   bool isLinear(mlir::AffineMap map) const;
   /// The stride of `operand` for each dimension, then its offset, when its own
-  /// strides are `strides`. An entry is kDynamic if one of those that it uses is.
+  /// strides are `strides`. An entry is kDynamic if one of those that it uses
+  /// is.
   llvm::SmallVector<int64_t> addressing(const Addressed &operand,
                                         llvm::ArrayRef<int64_t> strides) const;
 

@@ -58,8 +58,9 @@ static bool mayOverlap(Value x, Value y) {
 }
 
 Addressed Epilogue::address(OpOperand &operand) const {
-  return {operand.get(),
-          linalg::GenericOp(op).getMatchingIndexingMap(&operand).compose(loops)};
+  return {
+      operand.get(),
+      linalg::GenericOp(op).getMatchingIndexingMap(&operand).compose(loops)};
 }
 
 /// The epilogue's loops as the contraction's, given how each sees the product.
@@ -116,7 +117,8 @@ Epilogue findEpilogue(linalg::LinalgOp contraction, const Fill &fill,
                       const LoopSpace &space) {
   auto op = dyn_cast_or_null<linalg::GenericOp>(
       nearestAccess(contraction, /*forwards=*/true));
-  if (!op || !op->hasAttr(kEpilogueAttr) || !op.hasPureBufferSemantics() || isContraction(op))
+  if (!op || !op->hasAttr(kEpilogueAttr) || !op.hasPureBufferSemantics() ||
+      isContraction(op))
     return {};
   OpOperand *init = contraction.getDpsInitOperand(0);
   Value buffer = init->get();

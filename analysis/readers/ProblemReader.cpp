@@ -17,7 +17,8 @@ static SmallVector<int64_t> estimateStrides(const LoopSpace &space,
   auto type = cast<ShapedType>(operand.value.getType());
   SmallVector<int64_t> strides = stridesOf(type);
   double next = 2;
-  for (auto [stride, size] : llvm::reverse(llvm::zip(strides, type.getShape()))) {
+  for (auto [stride, size] :
+       llvm::reverse(llvm::zip(strides, type.getShape()))) {
     if (ShapedType::isDynamic(stride))
       stride = static_cast<int64_t>(std::clamp<double>(next, 2, kMaxExtent));
     next = static_cast<double>(stride) *
@@ -25,8 +26,9 @@ static SmallVector<int64_t> estimateStrides(const LoopSpace &space,
                                                            : size);
   }
   return llvm::map_to_vector(
-      space.addressing(operand, strides),
-      [](int64_t stride) { return std::clamp(stride, -kMaxExtent, kMaxExtent); });
+      space.addressing(operand, strides), [](int64_t stride) {
+        return std::clamp(stride, -kMaxExtent, kMaxExtent);
+      });
 }
 
 static int64_t elementBytes(Value operand) {

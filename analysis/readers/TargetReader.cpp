@@ -19,9 +19,8 @@ namespace deeptile {
 
 using Features = std::set<std::string, std::less<>>;
 
-static FailureOr<Features> readFeatures(Location loc,
-                                        const llvm::Triple &triple,
-                                        const std::string &cpu) {
+static FailureOr<Features>
+readFeatures(Location loc, const llvm::Triple &triple, const std::string &cpu) {
   [[maybe_unused]] static const bool initialized = [] {
     llvm::InitializeAllTargetInfos();
     llvm::InitializeAllTargetMCs();
@@ -88,17 +87,18 @@ static LogicalResult readSetting(Operation *op, StringRef key,
 
 FailureOr<Target> readTarget(Operation *op, const TargetOptions &options) {
   llvm::Triple host(llvm::sys::getProcessTriple());
-  llvm::Triple triple = options.triple.empty()
-                            ? host
-                            : llvm::Triple(llvm::Triple::normalize(options.triple));
+  llvm::Triple triple =
+      options.triple.empty()
+          ? host
+          : llvm::Triple(llvm::Triple::normalize(options.triple));
   bool native = triple.getArch() == host.getArch() &&
                 (options.cpu.empty() || options.cpu == "native");
   std::string cpu = native ? llvm::sys::getHostCPUName().str() : options.cpu;
   FailureOr<Features> features =
       native ? hostFeatures() : readFeatures(op->getLoc(), triple, cpu);
   int64_t vectorBits = 512;
-  if (failed(features) || failed(readSetting(op, "max_vector_width", "", 0,
-                                             1 << 16, vectorBits)))
+  if (failed(features) ||
+      failed(readSetting(op, "max_vector_width", "", 0, 1 << 16, vectorBits)))
     return failure();
 
   Target target = describeCpu(triple.str(), cpu, *features, vectorBits);

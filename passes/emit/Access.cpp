@@ -1,4 +1,5 @@
-//===- Access.cpp - Loads and stores of small patches ----------------------===//
+//===- Access.cpp - Loads and stores of small patches
+//----------------------===//
 
 #include "passes/emit/Access.h"
 
@@ -122,7 +123,8 @@ Value Access::makeMask(int64_t lanes, Index count) {
   auto numbers = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
     return APInt(type.getElementTypeBitWidth(), lane);
   });
-  Value ordinals = b.make<arith::ConstantOp>(DenseElementsAttr::get(type, numbers));
+  Value ordinals =
+      b.make<arith::ConstantOp>(DenseElementsAttr::get(type, numbers));
   return b.make<arith::CmpIOp>(
       arith::CmpIPredicate::slt, ordinals,
       splat(b, convert(b, b.value(count), type.getElementType()), lanes));
@@ -137,10 +139,9 @@ Value Access::loadRun(Value address, int64_t size, Value limit) {
     return b.make<vector::LoadOp>(VectorType::get(size, stored), flat, address);
   auto type = VectorType::get(whole, stored);
   Value mask = makeMask(whole, limit ? Index(limit) : b.index(size));
-  return slice(b,
-               b.make<vector::MaskedLoadOp>(type, flat, address, mask,
-                                            b.zero(type)),
-               0, size);
+  return slice(
+      b, b.make<vector::MaskedLoadOp>(type, flat, address, mask, b.zero(type)),
+      0, size);
 }
 
 void Access::storeRun(Value address, Value vector, Value limit) {
@@ -167,7 +168,8 @@ Values Access::loadRows(const Patch &patch) {
       result.push_back(b.make<vector::ExtractOp>(
           loadRun(address(patch, row, 0), 1), int64_t{0}));
     else if (isContiguous(lanes))
-      result.push_back(loadRun(address(patch, row, 0), lanes.size, patch.limit));
+      result.push_back(
+          loadRun(address(patch, row, 0), lanes.size, patch.limit));
     else if (count > 1 && isContiguous(rows))
       result.append(piecesToRows(b, lanesFrom(row, count)));
     else
@@ -184,7 +186,8 @@ Value Access::loadInterleaved(const Patch &patch) {
                       }));
   if (stride(lanes.loop) == rows.size && !patch.limit)
     return loadRun(address(patch, 0, 0), lanes.size * rows.size);
-  return concat(b, llvm::map_to_vector(llvm::seq(lanes.size), [&](int64_t lane) {
+  return concat(b,
+                llvm::map_to_vector(llvm::seq(lanes.size), [&](int64_t lane) {
                   return loadRun(address(patch, 0, lane), rows.size);
                 }));
 }
@@ -200,7 +203,8 @@ Value Access::reinterpret(Value value, Type to) {
 Values Access::load(const Patch &patch) {
   Values result;
   if (holdsVectors()) {
-    result = patch.interleaved ? Values{loadInterleaved(patch)} : loadRows(patch);
+    result =
+        patch.interleaved ? Values{loadInterleaved(patch)} : loadRows(patch);
     for (Value &row : result)
       row = reinterpret(row, element);
     return result;
@@ -230,7 +234,8 @@ void Access::storeRows(Patch patch, ArrayRef<Value> rows) {
     }
     if (isContiguous(patch.rows))
       count = std::min(segmentLanes(stored), left);
-    Values pieces = count > 1 ? rowsToPieces(b, rows.slice(row, count)) : Values();
+    Values pieces =
+        count > 1 ? rowsToPieces(b, rows.slice(row, count)) : Values();
     // Backwards, so that the last lane that exists overwrites those past it.
     for (int64_t lane = patch.lanes.size; lane-- > 0;)
       storeRun(address(patch, row, lane),

@@ -1,4 +1,5 @@
-//===- Access.h - Loads and stores of small patches --------------*- C++ -*-===//
+//===- Access.h - Loads and stores of small patches --------------*- C++
+//-*-===//
 //
 // Kernels, packing and epilogues all touch memory through this. Given a patch
 // of the iteration space, it picks the best way that an operand's strides
@@ -53,11 +54,13 @@ public:
   mlir::Type stored;
 
   /// Each row as a vector, or as one scalar if its lanes are all the same. An
-  /// element type that no vector holds gives a scalar for each lane of each row.
+  /// element type that no vector holds gives a scalar for each lane of each
+  /// row.
   Values load(const Patch &patch);
   /// Takes rows in any form that load() gives.
   void store(const Patch &patch, llvm::ArrayRef<mlir::Value> rows);
-  /// Prefetches `bytes`, starting `ahead` bytes past the first element of a row.
+  /// Prefetches `bytes`, starting `ahead` bytes past the first element of a
+  /// row.
   void prefetch(const Patch &patch, int64_t row, int64_t ahead, int64_t bytes);
 
   bool holdsVectors() const;

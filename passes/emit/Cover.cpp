@@ -54,11 +54,12 @@ Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
   using Predicate = arith::CmpIPredicate;
   bool known = !possible.empty();
   PossibleSizes rests = possible;
-  SmallVector<int64_t> sizes(steps.sizes);
+  auto sizes = steps.sizes;
   if (!known && steps.maskUnit == 0)
     sizes.append(steps.smaller);
 
-  Index start = b.index(0), rest = possible.size() == 1 ? b.index(possible[0]) : extent;
+  Index start = b.index(0),
+        rest = possible.size() == 1 ? b.index(possible[0]) : extent;
   int64_t last = INT64_MAX;
   for (int64_t size : sizes) {
     if (size >= last)
@@ -69,8 +70,8 @@ Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
     if (most == 0)
       continue;
     Index left = b.rem(rest, b.index(size));
-    Index end = b.add(start, most == least ? b.index(most * size)
-                                           : b.sub(rest, left));
+    Index end =
+        b.add(start, most == least ? b.index(most * size) : b.sub(rest, left));
     if (least == 1 && most == 1)
       carried = body({start, size}, carried);
     else if (most == 1)
@@ -88,15 +89,18 @@ Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
   rests.erase(llvm::unique(rests), rests.end());
   for (int64_t size : rests)
     if (size != 0)
-      carried = rests.size() == 1
-                    ? body({start, size}, carried)
-                    : makeBranch(b, b.compare(Predicate::eq, rest, b.index(size)),
-                                 {start, size}, carried, body);
+      carried =
+          rests.size() == 1
+              ? body({start, size}, carried)
+              : makeBranch(b, b.compare(Predicate::eq, rest, b.index(size)),
+                           {start, size}, carried, body);
   int64_t unit = known || last == 1 ? 0 : steps.maskUnit;
   for (int64_t units = 1; unit != 0 && (units - 1) * unit < last - 1; ++units)
-    carried = makeBranch(
-        b, b.compare(Predicate::eq, b.ceilDiv(rest, b.index(unit)), b.index(units)),
-        {start, units * unit, b.value(rest)}, carried, body);
+    carried =
+        makeBranch(b,
+                   b.compare(Predicate::eq, b.ceilDiv(rest, b.index(unit)),
+                             b.index(units)),
+                   {start, units * unit, b.value(rest)}, carried, body);
   return carried;
 }
 

@@ -33,7 +33,8 @@ using PieceBuilder = llvm::function_ref<Values(const Piece &, const Values &)>;
 Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
              const Steps &steps, Values carried, PieceBuilder body);
 
-/// Emits `body` for each point of `loops`, outermost first, with `at` set to it.
+/// Emits `body` for each point of `loops`, outermost first, with `at` set to
+/// it.
 Values forEachPoint(IndexBuilder &b, llvm::ArrayRef<int64_t> loops,
                     llvm::ArrayRef<Index> extents,
                     llvm::MutableArrayRef<Index> at, const Values &carried,

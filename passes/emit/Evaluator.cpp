@@ -47,8 +47,8 @@ static bool isVector(Value value) { return isa<VectorType>(value.getType()); }
 Value Evaluator::asVector(const Row &row) {
   if (row.size() == 1)
     return splat(b, row[0], lanes);
-  return b.make<vector::FromElementsOp>(VectorType::get(lanes, row[0].getType()),
-                                        row);
+  return b.make<vector::FromElementsOp>(
+      VectorType::get(lanes, row[0].getType()), row);
 }
 
 Value Evaluator::laneOf(const Row &row, int64_t lane) {
@@ -100,7 +100,8 @@ void Evaluator::apply(Operation *inner) {
       bool wide = vectorizes && !uniform;
       IRMapping mapping;
       for (auto [operand, value] : llvm::zip(inner->getOperands(), operands))
-        mapping.map(operand, wide ? asVector(value[row]) : laneOf(value[row], lane));
+        mapping.map(operand,
+                    wide ? asVector(value[row]) : laneOf(value[row], lane));
       Operation *copy = b.clone(*inner, mapping);
       for (auto [result, made] :
            llvm::zip(inner->getResults(), copy->getResults())) {

@@ -42,7 +42,8 @@ public:
   KernelEmitter(linalg::LinalgOp op, Body body, const TileTag &tag,
                 const Target &target, bool expand, const Init &init)
       : b(op), op(op), body(std::move(body)), tag(tag),
-        instruction(*tag.instruction), grid(instruction, target, tag.vectorAxis),
+        instruction(*tag.instruction),
+        grid(instruction, target, tag.vectorAxis),
         size(registerTile(grid, tag.innermost)), expand(expand), init(init),
         accesses(b, op), box(Cursor(b, op).box), at(box.offsets),
         fullLanes(instruction.sumsPerVector(target)) {}
@@ -57,8 +58,8 @@ private:
   void emitStep(const Tile &tile, Span depth, MutableArrayRef<Value> sums);
   void prefetchFactors(int64_t depth);
   Values accumulate(const Tile &tile);
-  SmallVector<std::pair<Patch, Values>> arrange(const Tile &tile, int64_t height,
-                                                const Values &sums);
+  SmallVector<std::pair<Patch, Values>>
+  arrange(const Tile &tile, int64_t height, const Values &sums);
   void writeBack(SmallVector<std::pair<Patch, Values>> patches);
   void emitTile(const Piece &rows, const Piece &columns);
 
@@ -108,26 +109,26 @@ Value KernelEmitter::loadOperand(const Tile &tile, Axis axis, Strip strip,
                                  Span depth) {
   Operand factor = factorOf(axis);
   Type type = typeOf(tag.elementOf(factor), b.getContext());
-  int64_t across = axis == tag.vectorAxis ? tile.lanes / instruction.rows
-                                          : grid.unit[axis];
+  int64_t across =
+      axis == tag.vectorAxis ? tile.lanes / instruction.rows : grid.unit[axis];
   if (axis == tag.vectorAxis && tag.padded)
     strip = {{strip.span.loop, across, strip.span.shift}, nullptr};
   Patch patch = tag.vectorAxis == Axis::K
                     ? Patch{at, depth, strip.span}
                     : Patch{at, strip.span, depth, strip.limit, true};
   Value root = beforeWidening(body.factor(factor).root, type);
-  Value vector = convert(b, Evaluator(b, op, accesses, patch).vectors(root)[0], type);
+  Value vector =
+      convert(b, Evaluator(b, op, accesses, patch).vectors(root)[0], type);
 
   // What lies past the end of K, or of the strip, counts as zero.
   int64_t group = grid.unit[Axis::K], loaded = lanesOf(vector);
   if (loaded != across * group)
-    vector = shuffle(b, vector, b.zero(vector.getType()), across * group,
-                     [&](int64_t i) {
-                       return i % group < depth.size
-                                  ? std::min(i / group * depth.size + i % group,
-                                             loaded)
-                                  : loaded;
-                     });
+    vector = shuffle(
+        b, vector, b.zero(vector.getType()), across * group, [&](int64_t i) {
+          return i % group < depth.size
+                     ? std::min(i / group * depth.size + i % group, loaded)
+                     : loaded;
+        });
   int64_t total = tile.lanes / instruction.rows * instruction.depth;
   if (lanesOf(vector) == total)
     return vector;
@@ -192,8 +193,8 @@ Values KernelEmitter::accumulate(const Tile &tile) {
                MutableArrayRef(sums).slice(k / unit % chains * count, count));
     return sums;
   };
-  Value zero =
-      b.zero(VectorType::get(tile.lanes, typeOf(instruction.sum, b.getContext())));
+  Value zero = b.zero(
+      VectorType::get(tile.lanes, typeOf(instruction.sum, b.getContext())));
   Values sums = forEachPoint(
       b, outerLoops, box.sizes, at, Values(chains * count, zero),
       [&](const Values &carried) {
@@ -216,16 +217,20 @@ KernelEmitter::arrange(const Tile &tile, int64_t height, const Values &sums) {
   SmallVector<std::pair<Patch, Values>> patches;
   if (tag.vectorAxis == Axis::K) {
     Span columns = {tag.loop[grid.columnAxis], width};
-    bool alongRows = width == 1 ||
-                     accesses[op.getDpsInitOperand(0)]->stride(rows.loop) == 1;
-    Patch patch = alongRows ? Patch{at, rows, columns} : Patch{at, columns, rows};
+    bool alongRows =
+        width == 1 || accesses[op.getDpsInitOperand(0)]->stride(rows.loop) == 1;
+    Patch patch =
+        alongRows ? Patch{at, rows, columns} : Patch{at, columns, rows};
     int64_t lanes = patch.lanes.size;
-    Value all = sumEach(b, llvm::map_to_vector(llvm::seq(tile.count()), [&](int64_t i) {
-      return sums[alongRows ? i % lanes * width + i / lanes : i];
-    }));
-    patches.emplace_back(patch, llvm::map_to_vector(llvm::seq(patch.rows.size), [&](int64_t row) {
-      return slice(b, all, row * lanes, lanes);
-    }));
+    Value all =
+        sumEach(b, llvm::map_to_vector(llvm::seq(tile.count()), [&](int64_t i) {
+                  return sums[alongRows ? i % lanes * width + i / lanes : i];
+                }));
+    patches.emplace_back(
+        patch,
+        llvm::map_to_vector(llvm::seq(patch.rows.size), [&](int64_t row) {
+          return slice(b, all, row * lanes, lanes);
+        }));
     return patches;
   }
   for (auto [c, strip] : llvm::enumerate(tile.columns)) {
@@ -247,9 +252,11 @@ void KernelEmitter::writeBack(SmallVector<std::pair<Patch, Values>> patches) {
                             matchPattern(init.value, m_Zero()));
     Values totals;
     for (auto &[patch, sums] : patches) {
-      Values old = initial ? Values(sums.size(), init.value) : result.load(patch);
+      Values old =
+          initial ? Values(sums.size(), init.value) : result.load(patch);
       for (auto [sum, start] : llvm::zip(sums, old))
-        totals.push_back(zero ? sum : makeSum(b, sum, splat(b, start, lanesOf(sum))));
+        totals.push_back(zero ? sum
+                              : makeSum(b, sum, splat(b, start, lanesOf(sum))));
     }
     return totals;
   };
@@ -262,7 +269,8 @@ void KernelEmitter::writeBack(SmallVector<std::pair<Patch, Values>> patches) {
         b.make<scf::YieldOp>(addTo(initial));
       };
     };
-    totals = b.make<scf::IfOp>(init.condition, yield(true), yield(false)).getResults();
+    totals = b.make<scf::IfOp>(init.condition, yield(true), yield(false))
+                 .getResults();
   } else {
     totals = addTo(init.op != nullptr);
   }
@@ -285,13 +293,15 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
     tile.lanes = std::min<int64_t>(fullLanes, llvm::PowerOf2Ceil(columns.size));
 
   Access &result = *accesses[op.getDpsInitOperand(0)];
-  Patch patch = {at, {tag.loop[grid.columnAxis], columns.size},
+  Patch patch = {at,
+                 {tag.loop[grid.columnAxis], columns.size},
                  {tag.loop[grid.rowAxis], rows.size}};
   if (result.stride(patch.rows.loop) == 1)
     std::swap(patch.rows, patch.lanes);
   if (tag.prefetch[Operand::C] != 0 && result.stride(patch.lanes.loop) == 1)
     for (int64_t row = 0; row < patch.rows.size; ++row)
-      result.prefetch(patch, row, 0, patch.lanes.size * instruction.sum.bytes());
+      result.prefetch(patch, row, 0,
+                      patch.lanes.size * instruction.sum.bytes());
   writeBack(arrange(tile, rows.size, accumulate(tile)));
 }
 
@@ -315,7 +325,8 @@ Init findInit(linalg::LinalgOp op) {
   if (!before || !before->hasAttr(kInitAttr))
     return {};
   auto branch = dyn_cast<scf::IfOp>(before);
-  auto fill = dyn_cast<linalg::FillOp>(branch ? &branch.thenBlock()->front() : before);
+  auto fill =
+      dyn_cast<linalg::FillOp>(branch ? &branch.thenBlock()->front() : before);
   if (!fill || fill.output() != op.getDpsInits()[0])
     return {};
   return {before, fill.value(), branch ? branch.getCondition() : nullptr};
@@ -327,16 +338,19 @@ LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
                          const Target &target, bool expandInstructions) {
   llvm::Expected<Body> body = readBody(op);
   if (!body)
-    return emitError(op.getLoc()) << "bad tile op: " << toString(body.takeError());
+    return emitError(op.getLoc())
+           << "bad tile op: " << toString(body.takeError());
   if (!Accesses::supports(op) ||
       body->a.root.getType() != typeOf(tag.instruction->sum, op.getContext()))
-    return emitError(op.getLoc()) << "bad tile op: its operands don't suit its tag";
+    return emitError(op.getLoc())
+           << "bad tile op: its operands don't suit its tag";
   if (!tag.instruction->runsOn(target))
     return emitError(op.getLoc())
            << "the tile op was planned for '" << tag.instruction->name
            << "', which the target lacks; give both passes the same target";
   Init init = findInit(op);
-  KernelEmitter(op, std::move(*body), tag, target, expandInstructions, init).emit();
+  KernelEmitter(op, std::move(*body), tag, target, expandInstructions, init)
+      .emit();
   op->erase();
   if (init.op)
     init.op->erase();

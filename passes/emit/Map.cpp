@@ -33,10 +33,10 @@ std::optional<Reduction> asReduction(linalg::LinalgOp op, OpOperand *result) {
   Operation *combiner = op.getMatchingYieldValue(result)->get().getDefiningOp();
   if (!combiner || !sum.hasOneUse() || *sum.user_begin() != combiner ||
       !combiner->hasOneUse() ||
-      !isa<arith::AddFOp, arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
-           arith::MinNumFOp, arith::AddIOp, arith::MulIOp, arith::AndIOp,
-           arith::OrIOp, arith::XOrIOp, arith::MaxSIOp, arith::MaxUIOp,
-           arith::MinSIOp, arith::MinUIOp>(combiner) ||
+      !isa<arith::AddFOp, arith::MaximumFOp, arith::MinimumFOp,
+           arith::MaxNumFOp, arith::MinNumFOp, arith::AddIOp, arith::MulIOp,
+           arith::AndIOp, arith::OrIOp, arith::XOrIOp, arith::MaxSIOp,
+           arith::MaxUIOp, arith::MinSIOp, arith::MinUIOp>(combiner) ||
       sum.getType().isIndex())
     return std::nullopt;
   std::optional<TypedAttr> neutral = arith::getNeutralElement(combiner);
@@ -104,10 +104,12 @@ int64_t MapEmitter::reach(OpOperand *operand, int64_t loop) {
     return access->group + 1;
   if (ShapedType::isStatic(stride))
     return std::min(std::abs(stride), kMaxExtent);
-  ArrayRef<AffineExpr> results = op.getMatchingIndexingMap(operand).getResults();
-  return kMaxExtent + (results.end() - llvm::find_if(results, [&](AffineExpr e) {
-                         return e.isFunctionOfDim(loop);
-                       }));
+  ArrayRef<AffineExpr> results =
+      op.getMatchingIndexingMap(operand).getResults();
+  return kMaxExtent +
+         (results.end() - llvm::find_if(results, [&](AffineExpr e) {
+            return e.isFunctionOfDim(loop);
+          }));
 }
 
 /// Follows the memory order of the operand that is spread the widest, since the
@@ -120,7 +122,8 @@ void MapEmitter::orderLoops() {
     std::pair<int64_t, int64_t> loopsAndReach = {};
     for (int64_t loop : order) {
       loopsAndReach.first += reach(&operand, loop) != 0 ? 1 : 0;
-      loopsAndReach.second = std::max(loopsAndReach.second, reach(&operand, loop));
+      loopsAndReach.second =
+          std::max(loopsAndReach.second, reach(&operand, loop));
     }
     return loopsAndReach;
   };
@@ -151,7 +154,8 @@ bool MapEmitter::findReductions() {
       continue;
     std::optional<Reduction> reduction = asReduction(op, &result);
     if (!reduction || !accesses[&result]->holdsVectors() ||
-        llvm::any_of(order, [&](int64_t l) { return indexes(l) == reduces(l); })) {
+        llvm::any_of(order,
+                     [&](int64_t l) { return indexes(l) == reduces(l); })) {
       reductions.clear();
       return false;
     }
@@ -200,7 +204,8 @@ void MapEmitter::chooseRows() {
     for (int64_t loop : order)
       if (reach(input, loop) == 1 && !reduces(loop) &&
           (rows.loop < 0 || rows.loop == loop)) {
-        rows = {loop, roundUp(segmentLanes(accesses[input]->stored), rows.size)};
+        rows = {loop,
+                roundUp(segmentLanes(accesses[input]->stored), rows.size)};
         lanes.size = std::min<int64_t>(lanes.size, 16);
         return;
       }
@@ -209,8 +214,9 @@ void MapEmitter::chooseRows() {
 
 Value MapEmitter::combine(const Reduction &reduction, Value x, Value y) {
   // Without the op's flags: a promise of no overflow is only for its own order.
-  return b.create(b.loc, reduction.combiner->getName().getIdentifier(), {x, y},
-                  x.getType())
+  return b
+      .create(b.loc, reduction.combiner->getName().getIdentifier(), {x, y},
+              x.getType())
       ->getResult(0);
 }
 
@@ -240,7 +246,8 @@ Values MapEmitter::emitPatch(const Values &partial) {
 
 void MapEmitter::emitReductions(ArrayRef<int64_t> loops) {
   int64_t width = std::min<int64_t>(
-      lanes.size, llvm::PowerOf2Ceil(largestSize(box.possibleSizes[lanes.loop])));
+      lanes.size,
+      llvm::PowerOf2Ceil(largestSize(box.possibleSizes[lanes.loop])));
   Values partial = llvm::map_to_vector(reductions, [&](const Reduction &r) {
     return splat(b, b.make<arith::ConstantOp>(r.neutral), width);
   });
@@ -250,11 +257,11 @@ void MapEmitter::emitReductions(ArrayRef<int64_t> loops) {
   for (auto [i, sums] : llvm::enumerate(partial)) {
     const Reduction &reduction = reductions[i];
     Access &result = *accesses[reduction.result];
-    Value total = foldHalves(b, sums, 1, [&](Value x, Value y) {
-      return combine(reduction, x, y);
-    });
+    Value total = foldHalves(
+        b, sums, 1, [&](Value x, Value y) { return combine(reduction, x, y); });
     Patch point = {at, {}, {}};
-    result.store(point, combine(reduction, splat(b, result.load(point)[0], 1), total));
+    result.store(point,
+                 combine(reduction, splat(b, result.load(point)[0], 1), total));
   }
 }
 
@@ -297,21 +304,25 @@ void distribute(IndexBuilder &b, Cursor &cursor, const Target &target) {
     double own = static_cast<double>(ceilDiv(extent, target.threads)) /
                  static_cast<double>(extent);
     if (own < 0.9 * share &&
-        llvm::all_of(op.getDpsInitsMutable(), [&, d = loop](OpOperand &result) {
-          return op.getMatchingIndexingMap(&result).isFunctionOfDim(d);
-        })) {
+        llvm::all_of(
+            op.getDpsInitsMutable(),
+            [&, d = loop](OpOperand &result) {
+              return op.getMatchingIndexingMap(&result).isFunctionOfDim(d);
+            })) {
       best = static_cast<int64_t>(loop);
       share = own;
     }
   }
   if (best < 0 || cycles * (1 - share) < wakeCycles(target.threads) ||
-      !llvm::all_of(op.getIndexingMapsArray(), [](AffineMap map) {
-        return map.isProjectedPermutation(/*allowZeroInResults=*/true);
-      }))
+      !llvm::all_of(
+          op.getIndexingMapsArray(),
+          [](AffineMap map) {
+            return map.isProjectedPermutation(/*allowZeroInResults=*/true);
+          }))
     return;
   SmallVector<Index> steps(op.getNumLoops(), b.index(0));
-  steps[best] = b.max(b.ceilDiv(cursor.box.sizes[best], b.index(target.threads)),
-                      b.index(1));
+  steps[best] = b.max(
+      b.ceilDiv(cursor.box.sizes[best], b.index(target.threads)), b.index(1));
   cursor.distribute(steps);
 }
 

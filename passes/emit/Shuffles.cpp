@@ -34,9 +34,10 @@ Value shuffle(IndexBuilder &b, Value x, Value y, int64_t lanes,
   int64_t first = lanesOf(x), longer = std::max(first, lanesOf(y));
   for (Value *operand : {&x, &y}) {
     int64_t own = lanesOf(*operand);
-    *operand = own == longer ? *operand
-                             : shuffle(b, *operand, *operand, longer,
-                                       [&](int64_t i) { return i < own ? i : -1; });
+    *operand = own == longer
+                   ? *operand
+                   : shuffle(b, *operand, *operand, longer,
+                             [&](int64_t i) { return i < own ? i : -1; });
   }
   for (int64_t &lane : mask)
     lane += lane >= first ? longer - first : 0;
@@ -115,8 +116,7 @@ Values rowsToPieces(IndexBuilder &b, ArrayRef<Value> rows) {
   vectors.resize(side, vectors.back());
   vectors = transposeSegments(b, vectors);
   return llvm::map_to_vector(llvm::seq(count), [&](int64_t piece) {
-    return slice(b, vectors[piece % side], piece / side * side,
-                 countOf(rows));
+    return slice(b, vectors[piece % side], piece / side * side, countOf(rows));
   });
 }
 

@@ -15,7 +15,8 @@ namespace deeptile {
 using Values = llvm::SmallVector<mlir::Value>;
 using Combiner = llvm::function_ref<mlir::Value(mlir::Value, mlir::Value)>;
 
-template <typename Range> int64_t countOf(const Range &range) {
+template <typename Range>
+int64_t countOf(const Range &range) {
   return static_cast<int64_t>(range.size());
 }
 

@@ -73,7 +73,8 @@ Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
   if (!global) {
     int64_t bytes = type.getElementTypeBitWidth() / 8,
             size = known(layout.size);
-    AsmResourceBlob blob = HeapAsmResourceBlob::allocate(size * bytes, kAlignment);
+    AsmResourceBlob blob =
+        HeapAsmResourceBlob::allocate(size * bytes, kAlignment);
     llvm::fill(blob.getMutableData(), 0);
     std::vector<Offsets> dims;
     for (int d : dimsByStride(match.problem, factor))

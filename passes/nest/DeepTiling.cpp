@@ -26,7 +26,8 @@ static void report(const Decision &decision) {
 static Index extentOf(IndexBuilder &b, const Product &product,
                       ArrayRef<Axis> axes) {
   Index extent = b.index(1);
-  for (auto [dim, size] : llvm::zip(product.match.problem.dims, product.extents))
+  for (auto [dim, size] :
+       llvm::zip(product.match.problem.dims, product.extents))
     if (llvm::is_contained(axes, dim.axis))
       extent = b.mul(extent, size);
   return extent;
@@ -53,7 +54,8 @@ static void buildVariants(IndexBuilder &b, const Product &product,
     branchOff(b, extentOf(b, product, Axis::K), 0, [&] {
       size_t rank = product.extents.size();
       if (match.fill || match.epilogue)
-        finisher.finishFromParts({SmallVector(rank, b.index(0)), product.extents,
+        finisher.finishFromParts({SmallVector(rank, b.index(0)),
+                                  product.extents,
                                   SmallVector<PossibleSizes>(rank)},
                                  {});
     });
@@ -97,8 +99,8 @@ static Value bufferizeResult(IndexBuilder &b, const Contraction &match,
       !(destination.getDefiningOp<tensor::EmptyOp>() ||
         destination.getDefiningOp()->hasTrait<OpTrait::ConstantLike>()))
     if (!isa<FunctionOpInterface>(op->getParentOp()))
-      return b.make<bufferization::MaterializeInDestinationOp>(result,
-                                                               destination)
+      return b
+          .make<bufferization::MaterializeInDestinationOp>(result, destination)
           .getResult();
   return result;
 }

@@ -20,7 +20,8 @@ public:
                         mlir::OpBuilder::Listener *listener = nullptr)
       : IRRewriter(before, listener), loc(before->getLoc()) {}
 
-  template <typename Op, typename... Args> Op make(Args &&...args) {
+  template <typename Op, typename... Args>
+  Op make(Args &&...args) {
     return Op::create(*this, loc, std::forward<Args>(args)...);
   }
 

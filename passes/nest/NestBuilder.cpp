@@ -44,7 +44,8 @@ private:
   Cursor cursor;
   TiledNest &nest;
   Scratches scratches = {};
-  /// Whether this is the thread's first and its last block of K; null if always.
+  /// Whether this is the thread's first and its last block of K; null if
+  /// always.
   Value firstK, lastK;
 };
 
@@ -53,9 +54,9 @@ Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
                               int64_t copies) {
   Layout layout(b, problem, s, operand, box);
   Element element = operand == Operand::C ? problem.sum : s.instruction.lhs;
-  auto buffer = b.make<memref::AllocOp>(
-      ArrayRef(b.mul(layout.size, b.index(copies))),
-      typeOf(element, b.getContext()));
+  auto buffer =
+      b.make<memref::AllocOp>(ArrayRef(b.mul(layout.size, b.index(copies))),
+                              typeOf(element, b.getContext()));
   buffer.setAlignment(64);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfter(cursor.op);
@@ -96,7 +97,7 @@ SmallVector<Index> NestBuilder::countThreads() {
   bool movable = s.partialSums == 1;
   for (auto [d, dim] : llvm::enumerate(problem.dims)) {
     counts.push_back(b.index(s.threads[d]));
-    
+
     movable &= dim.dynamic || s.threads[d] == 1;
   }
   if (!movable || team == 1 || variant.pinsThreads)
@@ -105,8 +106,9 @@ SmallVector<Index> NestBuilder::countThreads() {
   // The elements that the busiest thread takes, over the whole, is share / of.
   auto busiest = [&](size_t d, int64_t parts) {
     Index granule = b.index(s.granule[d]);
-    return b.mul(b.ceilDiv(b.ceilDiv(product.extents[d], granule), b.index(parts)),
-                 granule);
+    return b.mul(
+        b.ceilDiv(b.ceilDiv(product.extents[d], granule), b.index(parts)),
+        granule);
   };
   Index share = b.index(1), of = b.index(1);
   for (size_t d = 0; d < counts.size(); ++d)
@@ -140,9 +142,10 @@ void NestBuilder::distribute() {
     else if (!problem.dims[d].dynamic)
       step = b.index(s.threadBox[d]);
     else
-      step = b.mul(b.max(b.ceilDiv(b.ceilDiv(product.extents[d], granule), step),
-                         b.index(1)),
-                   granule);
+      step =
+          b.mul(b.max(b.ceilDiv(b.ceilDiv(product.extents[d], granule), step),
+                      b.index(1)),
+                granule);
   }
   if (llvm::all_of(steps, isZeroInteger))
     return;

@@ -104,10 +104,10 @@ Product::Product(IndexBuilder &b, const Contraction &match,
       Value operand;
       unsigned position = 0;
       (void)op.mapIterationSpaceDimToOperandDim(loop, operand, position);
-      extents.back() = b.mul(
-          extents.back(), memref::getMixedSize(b, b.loc,
-                                               buffers.lookupOrDefault(operand),
-                                               position));
+      extents.back() =
+          b.mul(extents.back(),
+                memref::getMixedSize(b, b.loc, buffers.lookupOrDefault(operand),
+                                     position));
     }
   }
   for (Operand factor : kFactors)
@@ -129,8 +129,8 @@ Value Product::view(const Addressed &operand, Operand role) const {
   unsigned rank = match.space.rank();
   SmallVector<Index> terms(rank, b.index(0));
   terms.push_back(source.getConstifiedMixedOffset());
-  for (auto [expr, stride] : llvm::zip(operand.map.getResults(),
-                                       source.getConstifiedMixedStrides()))
+  for (auto [expr, stride] :
+       llvm::zip(operand.map.getResults(), source.getConstifiedMixedStrides()))
     for (auto [term, factor] :
          llvm::zip(terms, linearTerms(match.space.rebase(expr), rank)))
       term = b.add(term, b.mul(stride, b.index(factor)));

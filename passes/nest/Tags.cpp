@@ -81,7 +81,8 @@ FailureOr<std::optional<TileTag>> TileTag::read(linalg::LinalgOp op) {
     if (!array || array.size() != 3)
       return false;
     llvm::copy(array.asArrayRef(), to);
-    return std::all_of(to, to + 3, [&](int64_t v) { return low <= v && v <= high; });
+    return std::all_of(to, to + 3,
+                       [&](int64_t v) { return low <= v && v <= high; });
   };
   TileTag tag;
   for (const Instruction &row : instructionTable())

@@ -95,11 +95,11 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
       copy.buffer, maps,
       SmallVector(dims.size(), utils::IteratorType::parallel),
       [&](ValueRange elements) {
-        Value value = cloneFactor(
-            b, cursor.op, source, elements, [&](unsigned dim) -> Value {
-              return b.make<linalg::IndexOp>(llvm::find(dims, dim) -
-                                             dims.begin());
-            });
+        Value value = cloneFactor(b, cursor.op, source, elements,
+                                  [&](unsigned dim) -> Value {
+                                    return b.make<linalg::IndexOp>(
+                                        llvm::find(dims, dim) - dims.begin());
+                                  });
         return SmallVector<Value>{convert(b, value, type)};
       });
   setPossibleSizes(pack, pick(cursor.box.possibleSizes, dims));
@@ -129,7 +129,8 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
   addOperand(Operand::A, body.a.inputs);
   size_t firstOfB = operands.size();
   addOperand(Operand::B, body.b.inputs);
-  if (llvm::none_of(maps, [](AffineMap map) { return map.isProjectedPermutation(); })) {
+  if (llvm::none_of(
+          maps, [](AffineMap map) { return map.isProjectedPermutation(); })) {
     // Linalg can't tell K's extent from interleaved panels; this view gives it.
     int64_t k = tag.loop[Axis::K];
     Value panel = operands[0].getDefiningOp()->getOperand(0);
@@ -155,14 +156,15 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
         b, product, body.factor(factor), elements,
         [&](unsigned dim) -> Value { return b.make<linalg::IndexOp>(dim); });
   };
-  linalg::GenericOp tile = makeGeneric(
-      b, operands, sums, maps, product.getIteratorTypesArray(),
-      [&](ValueRange elements) {
-        Value x = readFactor(Operand::A, elements);
-        Value y = readFactor(Operand::B, elements.drop_front(firstOfB));
-        return SmallVector<Value>{
-            makeSum(b, elements.back(), makeProduct(b, x, y))};
-      });
+  linalg::GenericOp tile =
+      makeGeneric(b, operands, sums, maps, product.getIteratorTypesArray(),
+                  [&](ValueRange elements) {
+                    Value x = readFactor(Operand::A, elements);
+                    Value y =
+                        readFactor(Operand::B, elements.drop_front(firstOfB));
+                    return SmallVector<Value>{
+                        makeSum(b, elements.back(), makeProduct(b, x, y))};
+                  });
   tag.attachTo(tile);
   setPossibleSizes(tile, cursor.box.possibleSizes);
   b.eraseOp(product);
