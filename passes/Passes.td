@@ -28,10 +28,64 @@ defvar LoopNestDialects = [
   "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
 ];
 
+def DecomposePass : Pass<"deep-tile-decompose"> {
+  let summary = "Spell compound tensor ops as linalg ops and plain reshapes";
+  let description = [{
+    Decomposes softmax, pack, unpack, pad and concat. Where sizes are dynamic,
+    it recovers the reshapes and broadcasts that front ends hide in
+    tensor.reshape and tensor.extract.
+  }];
+  let dependentDialects = LoopNestDialects;
+}
+
+def FusePass : Pass<"deep-tile-fuse"> {
+  let summary = "Fuse elementwise ops with each other and into contractions";
+  let description = [{
+    Transposes, broadcasts and reshapes become indexing maps, casts and
+    dequantization join a contraction's body, and softmax's division moves after
+    the product that follows it.
+  }];
+  let dependentDialects = LoopNestDialects;
+}
+
+def MarkEpiloguesPass : Pass<"deep-tile-mark-epilogues"> {
+  let summary = "Put each contraction between its own fill and its epilogue";
+  let description = [{
+    CSE would undo this, so none may run between it and bufferization.
+  }];
+  let dependentDialects = LoopNestDialects;
+}
+
+def TileRowsPass : Pass<"deep-tile-tile-rows"> {
+  let summary = "Run attention and chains of layers a block of rows at a time";
+  let options = TargetOptionList;
+  let dependentDialects = LoopNestDialects;
+}
+
+def BufferizePass : Pass<"deep-tile-bufferize", "::mlir::ModuleOp"> {
+  let summary = "Bufferize under DeepTile's calling convention";
+  let description = [{
+    One-shot bufferization in which a public function's tensor arguments are
+    read-only unless marked writable, each tensor result is a block of its own,
+    and a value materialized in a memref is computed there. A temporary is freed
+    after its last use. The program's own buffers are left to the program.
+  }];
+  let dependentDialects = LoopNestDialects;
+}
+
 def ContractionOpPass : Pass<"deep-tile-contraction-op"> {
   let summary = "Plan each contraction and build its loop nest";
   let options = TargetOptionList;
   let dependentDialects = LoopNestDialects;
+}
+
+def ExposeCopiesPass : Pass<"deep-tile-expose-copies"> {
+  let summary = "Turn memref.copy into a linalg op";
+  let description = [{
+    The emitter can then vectorize and thread it, and a strided copy needs no
+    runtime library.
+  }];
+  let dependentDialects = ["::mlir::linalg::LinalgDialect"];
 }
 
 def EmitKernelsPass : Pass<"deep-tile-emit-kernels"> {
@@ -41,6 +95,58 @@ def EmitKernelsPass : Pass<"deep-tile-emit-kernels"> {
            "Spell each dot instruction in portable ops">
   ]);
   let dependentDialects = LoopNestDialects;
+}
+
+def DistributeThreadsPass
+    : Pass<"deep-tile-distribute-threads", "::mlir::ModuleOp"> {
+  let summary = "Turn each outermost parallel loop into an OpenMP region";
+  let description = [{
+    Each thread takes one run of consecutive iterations. The team is no larger
+    than the target's threads, the iterations or `omp_get_max_threads()`. Inner
+    parallel loops stay, and are later lowered to sequential ones.
+  }];
+  let options = TargetOptionList;
+  let dependentDialects = !listconcat(LoopNestDialects,
+                                      ["::mlir::omp::OpenMPDialect"]);
+}
+
+def PlanMemoryPass : Pass<"deep-tile-plan-memory", "::mlir::ModuleOp"> {
+  let summary = "Place temporaries on the stack or in one block per call";
+  let description = [{
+    Buffers whose lifetimes do not overlap share memory. The smallest go on the
+    stack, and the others, each thread's included, in one heap block. Every
+    allocation that remains is checked.
+  }];
+  let dependentDialects = !listconcat(LoopNestDialects,
+                                      ["::mlir::cf::ControlFlowDialect"]);
+}
+
+def OutlineNestsPass : Pass<"deep-tile-outline-nests", "::mlir::ModuleOp"> {
+  let summary = "Make each distinct loop nest one internal function";
+  let dependentDialects = ["::mlir::func::FuncDialect",
+                           "::mlir::LLVM::LLVMDialect"];
+}
+
+def ApproximateMathPass : Pass<"deep-tile-approximate-math"> {
+  let summary = "Spell exp, log, tanh, erf and their kin in vector arithmetic";
+  let dependentDialects = LoopNestDialects;
+}
+
+def LegalizeRuntimePass
+    : Pass<"deep-tile-legalize-runtime", "::mlir::ModuleOp"> {
+  let summary = "Rewrite what would need more than libc and libm";
+  let description = [{
+    Rounds to bf16 with integer arithmetic, calls libm for the functions that
+    LLVM lacks, and makes a failed assertion print to standard error.
+  }];
+  let dependentDialects = !listconcat(LoopNestDialects,
+                                      ["::mlir::func::FuncDialect"]);
+}
+
+def RecordTargetPass : Pass<"deep-tile-record-target", "::mlir::ModuleOp"> {
+  let summary = "Write the chosen CPU and triple into an LLVM-dialect module";
+  let options = TargetOptionList;
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }
 
 #endif // DEEPTILE_PASSES_PASSES_TD

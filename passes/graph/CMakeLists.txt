@@ -1,0 +1,8 @@
+target_sources(DeepTilePasses PRIVATE
+  Bufferize.cpp
+  Decompose.cpp
+  Fuse.cpp
+  Graph.cpp
+  MarkEpilogues.cpp
+  Softmax.cpp
+  TileRows.cpp)

@@ -1,0 +1,414 @@
+//===- TileRows.cpp - Several ops, a block of rows at a time --------------===//
+//
+// In attention, in a normalization and in a chain of layers, each row of the
+// result needs only the same row of every value on the way. Such a *group* of
+// ops goes into one scf.forall over blocks of rows. Its inner values then exist
+// for one block only, and stay in the cache of the core that made them.
+//
+// A group's *axes* are the loops that the scf.forall cuts, batch loops
+// included. A *layer* is a contraction with *weights*: inputs that every row
+// reads, like the keys and values of attention. Each block reads them again,
+// which is the price of a small block.
+//
+//===----------------------------------------------------------------------===//
+
+#include "analysis/readers/TargetReader.h"
+#include "passes/Passes.h"
+#include "passes/graph/Graph.h"
+
+#include <queue>
+
+using namespace mlir;
+using linalg::LinalgOp;
+
+namespace deeptile {
+
+#define GEN_PASS_DEF_TILEROWSPASS
+#include "passes/Passes.h.inc"
+
+/// With fewer rows, a block waits for weights that are not in L2.
+constexpr int64_t kMinLayerRows = 48;
+/// With more, the weights' cost is already under a few percent.
+constexpr int64_t kMaxRows = 256;
+/// Reading or packing the weights takes about as long as this many rows.
+constexpr double kWeightRows = 8;
+/// The slowdown of a block that spills from L2, or whose size is not static.
+constexpr double kSlowdown = 1.1;
+/// Multiply-adds that take about as long as waking a thread, and how many of
+/// them one element of a pass over memory is worth.
+constexpr double kMinWork = 1 << 17;
+constexpr double kElementWork = 4;
+/// What a dynamic extent is taken to be.
+constexpr int64_t kTypicalExtent = 256;
+
+namespace {
+
+/// For each axis, the op's loop.
+using Loops = SmallVector<unsigned>;
+
+struct Group {
+  LinalgOp root() const { return cast<LinalgOp>(members.front().first); }
+
+  /// In reverse program order, so the root, whose result leaves, comes first.
+  llvm::MapVector<Operation *, Loops> members;
+  /// For each axis, the size of a block.
+  SmallVector<int64_t> block;
+};
+
+/// What the choice of a block depends on.
+struct Footprint {
+  int layers = 0;
+  bool reduces = false, constantWeights = true;
+  double work = 0;
+  /// The largest layer's weights, and one row of the widest value.
+  double weightBytes = 0, rowBytes = 0;
+  /// The axes that index some weights.
+  llvm::SmallBitVector isBatch;
+};
+
+} // namespace
+
+static int64_t typical(int64_t extent) {
+  return ShapedType::isDynamic(extent) ? kTypicalExtent : extent;
+}
+
+/// Whether `op` is a contraction that sums over an input which several of its
+/// results share. A row's sum of squares is none.
+static bool isLayer(LinalgOp op) {
+  if (!isContraction(op))
+    return false;
+  const AffineMap result = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+    const AffineMap map = op.getMatchingIndexingMap(input);
+    return llvm::any_of(map.getResults(), [&](AffineExpr loop) {
+             return !result.getResultPosition(loop);
+           }) && !llvm::all_of(result.getResults(), [&](AffineExpr loop) {
+             return map.getResultPosition(loop).has_value();
+           });
+  });
+}
+
+/// The loops of the producer of `use` that match `loops` of its reader; none
+/// unless each of them is a dimension of the value.
+static Loops traceLoops(OpOperand &use, const Loops &loops) {
+  auto result = cast<OpResult>(use.get());
+  const AffineMap reads =
+      cast<LinalgOp>(use.getOwner()).getMatchingIndexingMap(&use);
+  const AffineMap writes =
+      cast<LinalgOp>(result.getOwner()).getIndexingMapMatchingResult(result);
+  Loops traced;
+  for (const unsigned loop : loops) {
+    auto dim = reads.getResultPosition(getAffineDimExpr(loop, reads.getContext()));
+    if (!dim)
+      return {};
+    traced.push_back(writes.getDimPosition(*dim));
+  }
+  return traced;
+}
+
+static bool canTile(Operation *any) {
+  auto op = dyn_cast_or_null<LinalgOp>(any);
+  return op && op.hasPureTensorSemantics() && isMemoryEffectFree(op) &&
+         op.hasOnlyProjectedPermutations();
+}
+
+/// The largest group that ends in `root` and has none of `barred`. An op joins
+/// if all its readers have, and they agree on its loops.
+static Group grow(LinalgOp root, const Loops &axes,
+                  function_ref<bool(Operation *)> barred) {
+  auto earlier = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
+  std::priority_queue<Operation *, std::vector<Operation *>, decltype(earlier)>
+      producers(earlier);
+  Group group;
+  auto join = [&](Operation *op, const Loops &loops) {
+    group.members[op] = loops;
+    for (const Value operand : op->getOperands())
+      if (Operation *producer = operand.getDefiningOp();
+          canTile(producer) && producer->getBlock() == root->getBlock())
+        producers.push(producer);
+  };
+  for (join(root, axes); !producers.empty();) {
+    Operation *op = producers.top();
+    producers.pop();
+    if (group.members.contains(op) || barred(op))
+      continue;
+    SmallVector<Loops> traced;
+    for (OpOperand &use : op->getUses()) {
+      auto *reader = group.members.find(use.getOwner());
+      traced.push_back(reader == group.members.end()
+                           ? Loops()
+                           : traceLoops(use, reader->second));
+    }
+    if (llvm::all_equal(traced) && !traced.front().empty())
+      join(op, traced.front());
+  }
+  return group;
+}
+
+static LinalgOp contractionOf(Operation *epilogue) {
+  OpOperand *product = epilogue->hasAttr(kEpilogueAttr)
+                           ? findProduct(cast<linalg::GenericOp>(epilogue))
+                           : nullptr;
+  return product ? product->get().getDefiningOp<LinalgOp>() : nullptr;
+}
+
+/// Like `grow`, but never parts an epilogue from its contraction.
+static std::optional<Group> growWhole(LinalgOp root, const Loops &axes,
+                                      bool withLayers) {
+  DenseSet<Operation *> parted;
+  auto barred = [&](Operation *op) {
+    return parted.contains(op) || (!withLayers && isLayer(cast<LinalgOp>(op)));
+  };
+  while (!barred(root)) {
+    Group group = grow(root, axes, barred);
+    const size_t before = parted.size();
+    for (Operation *op : group.members.keys())
+      if (LinalgOp contraction = contractionOf(op))
+        if (!group.members.contains(contraction))
+          parted.insert(op);
+    if (parted.size() == before)
+      return group;
+  }
+  return std::nullopt;
+}
+
+static Footprint measure(const Group &group) {
+  Footprint footprint;
+  footprint.isBatch.resize(group.members.front().second.size());
+  for (const auto &[member, loops] : group.members) {
+    auto op = cast<LinalgOp>(member);
+    const SmallVector<int64_t> extents = op.getStaticLoopRanges();
+    const bool layer = isLayer(op);
+    double work = layer ? 1 : kElementWork;
+    for (const int64_t extent : extents)
+      work *= static_cast<double>(typical(extent));
+    footprint.work += work;
+    footprint.layers += layer;
+    footprint.reduces |= !layer && op.getNumReductionLoops() > 0;
+    for (OpOperand &operand : op->getOpOperands()) {
+      const AffineMap map = op.getMatchingIndexingMap(&operand);
+      auto bytes = static_cast<double>(DataLayout::closest(op).getTypeSize(
+          getElementTypeOrSelf(operand.get())));
+      llvm::SmallBitVector axes(loops.size());
+      for (const unsigned dim : llvm::seq(map.getNumResults())) {
+        const auto *axis = llvm::find(loops, map.getDimPosition(dim));
+        if (axis != loops.end())
+          axes.set(axis - loops.begin());
+        else
+          bytes *= static_cast<double>(typical(extents[map.getDimPosition(dim)]));
+      }
+      if (axes.all()) {
+        footprint.rowBytes = std::max(footprint.rowBytes, bytes);
+      } else if (layer) {
+        footprint.weightBytes = std::max(footprint.weightBytes, bytes);
+        footprint.isBatch |= axes;
+        footprint.constantWeights &=
+            matchPattern(skipReshapes(operand.get()), m_Constant());
+      }
+    }
+  }
+  return footprint;
+}
+
+/// The size along one axis that lets the slowest thread finish first. A block
+/// has `inner` rows for each step along it, and there are `outer` such axes.
+static int64_t chooseSize(int64_t extent, int64_t inner, int64_t outer,
+                          const Footprint &footprint, const Target &target) {
+  const auto cache = static_cast<double>(target.cacheShare(1, target.threads));
+  auto cost = [&](int64_t size) {
+    const auto rows = static_cast<double>(size * inner);
+    const int64_t blocks = outer * llvm::divideCeilSigned(extent, size);
+    const double perBlock = footprint.weightBytes > 0 ? kWeightRows : 1;
+    return static_cast<double>(llvm::divideCeilSigned(blocks, target.threads)) *
+           (rows + perBlock) * (extent % size == 0 ? 1 : kSlowdown) *
+           (rows * footprint.rowBytes <= cache ? 1 : kSlowdown);
+  };
+  const auto sizes =
+      llvm::seq_inclusive<int64_t>(1, std::clamp<int64_t>(kMaxRows / inner, 1, extent));
+  return *llvm::min_element(
+      sizes, [&](int64_t a, int64_t b) { return cost(a) < cost(b); });
+}
+
+/// Sets the group's block, and returns whether tiling it pays.
+static bool chooseBlock(Group &group, const Target &target) {
+  const Footprint footprint = measure(group);
+  if (footprint.layers == 1 || (footprint.layers == 0 && !footprint.reduces) ||
+      footprint.work < kMinWork)
+    return false;
+  const SmallVector<int64_t> all = group.root().getStaticLoopRanges();
+  const SmallVector<int64_t> extents = llvm::map_to_vector(
+      group.members.front().second, [&](unsigned loop) { return all[loop]; });
+  double count = 1;
+  for (const int64_t extent : extents)
+    count *= static_cast<double>(typical(extent));
+  if (count == 0 || count > kMaxExtent)
+    return false;
+
+  // Inner axes of rows stay whole while the block is small; one axis is cut.
+  group.block.assign(extents.size(), 1);
+  auto blocks = static_cast<int64_t>(count);
+  int64_t rows = 1;
+  bool whole = true;
+  for (const size_t axis : llvm::reverse(llvm::seq(extents.size()))) {
+    if (footprint.isBatch[axis] || !whole)
+      continue;
+    const int64_t extent = typical(extents[axis]);
+    const int64_t size =
+        chooseSize(extent, rows, blocks / extent, footprint, target);
+    group.block[axis] = size;
+    blocks = blocks / extent * llvm::divideCeilSigned(extent, size);
+    rows *= size;
+    whole = size == extents[axis];
+  }
+  if (blocks < std::max<int64_t>(target.threads, 2) &&
+      (blocks == 1 || footprint.constantWeights))
+    return false;
+  // Attention must never hold all its scores; a chain is only tiled for speed.
+  if (footprint.layers == 0 ||
+      (!footprint.constantWeights && (footprint.reduces || whole)))
+    return true;
+  auto fits = [&](int level) {
+    return 2 * footprint.weightBytes <=
+           static_cast<double>(target.cacheShare(level, 1));
+  };
+  return footprint.constantWeights && ShapedType::isStaticShape(extents) &&
+         (rows >= kMinLayerRows ? fits(2) : fits(1) && rows >= kWeightRows);
+}
+
+/// The choices of axes for `root`: those of each input that a linalg op makes,
+/// whether `root` reads it or the contraction before it does.
+static SmallVector<Loops> listAxes(LinalgOp root) {
+  SmallVector<Loops> choices;
+  const AffineMap result = root.getIndexingMapsArray().back();
+  auto addInputs = [&](LinalgOp op, function_ref<unsigned(unsigned)> toLoop) {
+    for (OpOperand *input : op.getDpsInputOperands()) {
+      Loops axes;
+      for (const unsigned dim : llvm::seq(result.getNumResults()))
+        if (op.getMatchingIndexingMap(input).isFunctionOfDim(
+                toLoop(result.getDimPosition(dim))))
+          axes.push_back(result.getDimPosition(dim));
+      if (canTile(input->get().getDefiningOp()) && !axes.empty() &&
+          !llvm::is_contained(choices, axes))
+        choices.push_back(axes);
+    }
+  };
+  addInputs(root, [](unsigned loop) { return loop; });
+  if (LinalgOp contraction = contractionOf(root); canTile(contraction))
+    addInputs(contraction, [&](unsigned loop) {
+      return traceLoops(*findProduct(cast<linalg::GenericOp>(root)), {loop})[0];
+    });
+  return choices;
+}
+
+static std::optional<Group> findGroup(LinalgOp root, const Target &target) {
+  std::optional<Group> best;
+  for (const Loops &axes : listAxes(root))
+    for (const bool withLayers : {true, false})
+      if (std::optional<Group> group = growWhole(root, axes, withLayers))
+        if ((!best || group->members.size() > best->members.size()) &&
+            chooseBlock(*group, target))
+          best = std::move(group);
+  return best;
+}
+
+/// Builds one block of `op`, reading the blocks that `tiles` has so far.
+static void tileMember(RewriterBase &rewriter, LinalgOp op, const Loops &loops,
+                       ArrayRef<Range> block, IRMapping &tiles) {
+  SmallVector<Range> ranges = op.createLoopRanges(rewriter, op.getLoc());
+  for (auto [loop, range] : llvm::zip_equal(loops, block))
+    ranges[loop] = range;
+  auto [offsets, sizes, strides] = getOffsetsSizesAndStrides(ranges);
+  SmallVector<Value> operands = linalg::makeTiledShapes(
+      rewriter, op.getLoc(), op, op->getOperands(), offsets, sizes, {},
+      /*omitPartialTileCheck=*/true);
+  for (auto [operand, whole] : llvm::zip_equal(operands, op->getOperands()))
+    if (const Value tile = tiles.lookupOrNull(whole))
+      operand = rewriter.createOrFold<tensor::CastOp>(op.getLoc(),
+                                                      operand.getType(), tile);
+  const LinalgOp tiled = clone(
+      rewriter, op, linalg::getTensorOutputTypes(op, operands), operands);
+  linalg::offsetIndices(rewriter, tiled, offsets);
+  tiles.map(op->getResults(), tiled->getResults());
+}
+
+static void tile(const Group &group) {
+  LinalgOp root = group.root();
+  const Loops &axes = group.members.front().second;
+  const Location loc = root.getLoc();
+  IRRewriter rewriter(root);
+  SmallVector<Range> ranges = root.createLoopRanges(rewriter, loc);
+  const SmallVector<OpFoldResult> ends = llvm::map_to_vector(
+      axes, [&](unsigned loop) { return ranges[loop].size; });
+  const SmallVector<OpFoldResult> zeros(axes.size(), rewriter.getIndexAttr(0));
+  auto forall = scf::ForallOp::create(
+      rewriter, loc, zeros, ends,
+      getAsIndexOpFoldResult(root.getContext(), group.block),
+      createEmptyLike(rewriter, root.getDpsInits()[0]), std::nullopt);
+
+  rewriter.setInsertionPointToStart(forall.getBody());
+  SmallVector<Range> block;
+  for (auto [loop, start, end, size] :
+       llvm::zip_equal(axes, forall.getInductionVars(), ends, group.block)) {
+    Range &range = ranges[loop];
+    range.offset = start;
+    range.size = rewriter.getIndexAttr(size);
+    if (getConstantIntValue(end).value_or(1) % size != 0) {
+      const AffineMap left = AffineMap::get(
+          2, 0,
+          {rewriter.getAffineConstantExpr(size),
+           rewriter.getAffineDimExpr(0) - rewriter.getAffineDimExpr(1)},
+          root.getContext());
+      range.size =
+          affine::makeComposedFoldedAffineMin(rewriter, loc, left, {end, start});
+    }
+    block.push_back(range);
+  }
+  IRMapping tiles;
+  for (const auto &[op, loops] : llvm::reverse(group.members))
+    tileMember(rewriter, cast<LinalgOp>(op), loops, block, tiles);
+
+  rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
+  auto [offsets, sizes, strides] = getOffsetsSizesAndStrides(
+      applyPermutationMap<Range>(root.getIndexingMapsArray().back(), ranges));
+  tensor::ParallelInsertSliceOp::create(
+      rewriter, loc, tiles.lookup(root->getResult(0)),
+      forall.getRegionIterArgs()[0], offsets, sizes, strides);
+  rewriter.replaceAllOpUsesWith(root, forall);
+}
+
+namespace {
+
+struct TileRowsPass : impl::TileRowsPassBase<TileRowsPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    FailureOr<Target> target =
+        readTarget(getOperation(), {threads, cpu, triple, l1CacheSize,
+                                    l2CacheSize, l3CacheSize});
+    if (failed(target))
+      return signalPassFailure();
+    SmallVector<linalg::GenericOp> roots;
+    getOperation()->walk([&](linalg::GenericOp op) {
+      if (canTile(op) && op->getNumResults() == 1 && !isInsideParallelLoop(op))
+        roots.push_back(op);
+    });
+    SmallVector<Group> groups;
+    DenseSet<Operation *> taken;
+    for (const linalg::GenericOp root : llvm::reverse(roots)) {
+      if (taken.contains(root))
+        continue;
+      // A contraction stays with its epilogue, in a group or out of one.
+      taken.insert(contractionOf(root));
+      if (std::optional<Group> group = findGroup(root, *target)) {
+        taken.insert_range(group->members.keys());
+        groups.push_back(std::move(*group));
+      }
+    }
+    llvm::for_each(groups, tile);
+    if (!groups.empty())
+      simplify(getOperation(), RewritePatternSet(&getContext()));
+  }
+};
+
+} // namespace
+} // namespace deeptile

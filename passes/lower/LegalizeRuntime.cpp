@@ -1,0 +1,222 @@
+//===- LegalizeRuntime.cpp - What generated code needs to link and run ----===//
+//
+// Generated code may call libc, libm and OpenMP, and nothing else. Stock
+// lowering also calls MLIR's runner library for strided copies, and compiler-rt
+// for bf16.
+//
+//===----------------------------------------------------------------------===//
+
+#include "analysis/readers/TargetReader.h"
+#include "passes/Passes.h"
+#include "passes/lower/Lower.h"
+
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/Transforms/Passes.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+#define GEN_PASS_DEF_EXPOSECOPIESPASS
+#define GEN_PASS_DEF_LEGALIZERUNTIMEPASS
+#define GEN_PASS_DEF_RECORDTARGETPASS
+#include "passes/Passes.h.inc"
+
+static ModuleOp enclosingModule(OpBuilder &builder) {
+  return builder.getBlock()->getParent()->getParentOfType<ModuleOp>();
+}
+
+/// Calls a C function, which it declares unless the program already has.
+static LLVM::CallOp callLibrary(OpBuilder &builder, Location loc,
+                                StringRef name, LLVM::LLVMFunctionType type,
+                                ValueRange arguments) {
+  ModuleOp module = enclosingModule(builder);
+  if (!module.lookupSymbol(name)) {
+    auto atStart = OpBuilder::atBlockBegin(module.getBody());
+    LLVM::LLVMFuncOp::create(atStart, loc, name, type);
+  }
+  return LLVM::CallOp::create(builder, loc, type, name, arguments);
+}
+
+Value queryOpenMP(OpBuilder &builder, Location loc, StringRef name) {
+  auto type = LLVM::LLVMFunctionType::get(builder.getI32Type(), {});
+  return arith::IndexCastOp::create(
+      builder, loc, builder.getIndexType(),
+      callLibrary(builder, loc, name, type, {}).getResult());
+}
+
+/// Upstream prints to a buffered standard output, and aborts before the flush.
+static void lowerAssertion(cf::AssertOp op, SymbolTable &symbols,
+                           DenseMap<Attribute, LLVM::GlobalOp> &formats) {
+  OpBuilder builder(op);
+  const Location loc = op.getLoc();
+  LLVM::GlobalOp &format = formats[op.getMsgAttr()];
+  if (!format) {
+    SmallVector<StringRef> pieces;
+    op.getMsg().split(pieces, '%');
+    const std::string text = llvm::join(pieces, "%%") + '\n' + '\0';
+    OpBuilder detached(op.getContext());
+    format = LLVM::GlobalOp::create(
+        detached, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private, "deep_tile_message",
+        builder.getStringAttr(text));
+    symbols.insert(format);
+  }
+
+  auto branch = scf::IfOp::create(builder, loc, op.getArg(),
+                                  /*withElseRegion=*/true);
+  builder.setInsertionPointToStart(branch.elseBlock());
+  const Type integer = builder.getI32Type();
+  const Value standardError = LLVM::ConstantOp::create(builder, loc, integer, 2);
+  const Value text = LLVM::AddressOfOp::create(builder, loc, format);
+  callLibrary(builder, loc, "dprintf",
+              LLVM::LLVMFunctionType::get(integer, {integer, text.getType()},
+                                          /*isVarArg=*/true),
+              {standardError, text});
+  callLibrary(
+      builder, loc, "abort",
+      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(), {}),
+      {});
+  op.erase();
+}
+
+static bool isBF16(Type type) { return getElementTypeOrSelf(type).isBF16(); }
+
+/// Upstream expands only f32 to and from bf16, so a wider float goes through
+/// f32. On the way down an inexact value is rounded to odd, which makes the two
+/// roundings equal to one.
+static void convertThroughF32(Operation *op) {
+  if (!isa<arith::TruncFOp, arith::ExtFOp>(op))
+    return;
+  const Value wide = op->getOperand(0);
+  const Type from = wide.getType();
+  const Type to = op->getResult(0).getType();
+  if ((!isBF16(from) && !isBF16(to)) ||
+      getElementTypeOrSelf(isBF16(to) ? from : to).isF32())
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  const Type real = withElementType(from, builder.getF32Type());
+  if (isBF16(from)) {
+    op->setOperand(0, arith::ExtFOp::create(builder, real, wide));
+    return;
+  }
+  const Type integer = withElementType(from, builder.getI32Type());
+  auto flag = [&](arith::CmpFPredicate predicate, Value a, Value b) -> Value {
+    const Value sizeA = math::AbsFOp::create(builder, a);
+    const Value sizeB = math::AbsFOp::create(builder, b);
+    return arith::ExtUIOp::create(
+        builder, integer,
+        arith::CmpFOp::create(builder, predicate, sizeA, sizeB));
+  };
+  const Value nearest = arith::TruncFOp::create(builder, real, wide);
+  const Value back = arith::ExtFOp::create(builder, from, nearest);
+  Value bits = arith::BitcastOp::create(builder, integer, nearest);
+  bits = arith::SubIOp::create(builder, bits,
+                               flag(arith::CmpFPredicate::OGT, back, wide));
+  bits = arith::OrIOp::create(builder, bits,
+                              flag(arith::CmpFPredicate::ONE, back, wide));
+  op->setOperand(0, arith::BitcastOp::create(builder, real, bits));
+}
+
+/// Computes a bf16 op in f32. Upstream's emulation marks its roundings as
+/// removable, and leaves out the math dialect.
+static void computeInF32(Operation *op) {
+  if (!isa_and_present<arith::ArithDialect, math::MathDialect>(
+          op->getDialect()) &&
+      !isa<vector::FMAOp, vector::ReductionOp>(op))
+    return;
+  if (isa<arith::BitcastOp, arith::ConstantOp, arith::ExtFOp, arith::SelectOp,
+          arith::TruncFOp>(op))
+    return;
+  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  const Type f32 = builder.getF32Type();
+  for (OpOperand &operand : op->getOpOperands())
+    if (const Type type = operand.get().getType(); isBF16(type))
+      operand.set(arith::ExtFOp::create(builder, withElementType(type, f32),
+                                        operand.get()));
+  builder.setInsertionPointAfter(op);
+  for (Value result : op->getResults())
+    if (const Type type = result.getType(); isBF16(type)) {
+      result.setType(withElementType(type, f32));
+      auto rounded = arith::TruncFOp::create(builder, type, result);
+      result.replaceAllUsesExcept(rounded, rounded);
+    }
+}
+
+static LogicalResult expandArithmetic(ModuleOp module) {
+  module.walk(computeInF32);
+  module.walk(convertThroughF32);
+
+  RewritePatternSet patterns(module.getContext());
+  arith::populateExpandBFloat16Patterns(patterns);
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  populateMathToLibmConversionPatterns(patterns);
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  target.addDynamicallyLegalOp<arith::ExtFOp, arith::TruncFOp>(
+      [](Operation *op) {
+        return !isBF16(op->getOperand(0).getType()) &&
+               !isBF16(op->getResult(0).getType());
+      });
+  target.addIllegalOp<arith::CeilDivSIOp, arith::CeilDivUIOp,
+                      arith::FloorDivSIOp>();
+  // LLVM has no intrinsic for these, or upstream's stand-in is inexact near 0.
+  target.addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                      math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
+  return applyPartialConversion(module, target, std::move(patterns));
+}
+
+namespace {
+
+struct ExposeCopiesPass : impl::ExposeCopiesPassBase<ExposeCopiesPass> {
+  void runOnOperation() override {
+    getOperation()->walk([](memref::CopyOp copy) {
+      if (!llvm::all_of(copy.getOperandTypes(), llvm::IsaPred<MemRefType>))
+        return;
+      OpBuilder builder(copy);
+      linalg::CopyOp::create(builder, copy.getLoc(), copy.getSource(),
+                             copy.getTarget());
+      copy.erase();
+    });
+  }
+};
+
+struct LegalizeRuntimePass
+    : impl::LegalizeRuntimePassBase<LegalizeRuntimePass> {
+  void runOnOperation() override {
+    SymbolTable symbols(getOperation());
+    DenseMap<Attribute, LLVM::GlobalOp> formats;
+    getOperation().walk(
+        [&](cf::AssertOp op) { lowerAssertion(op, symbols, formats); });
+    if (failed(expandArithmetic(getOperation())))
+      signalPassFailure();
+  }
+};
+
+struct RecordTargetPass : impl::RecordTargetPassBase<RecordTargetPass> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    // For the host, the choice is left to whoever compiles the LLVM IR.
+    if (cpu.empty() && triple.empty())
+      return;
+    ModuleOp module = getOperation();
+    FailureOr<Target> target = readTarget(
+        module, {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
+    if (failed(target))
+      return signalPassFailure();
+    module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
+                    StringAttr::get(&getContext(), target->triple));
+    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+      if (!function.isExternal())
+        function.setTargetCpu(target->cpu);
+  }
+};
+
+} // namespace
+} // namespace deeptile

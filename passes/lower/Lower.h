@@ -1,0 +1,26 @@
+//===- Lower.h - Shared by the lowering passes ------------------*- C++ -*-===//
+
+#ifndef DEEPTILE_PASSES_LOWER_LOWER_H
+#define DEEPTILE_PASSES_LOWER_LOWER_H
+
+#include "mlir/IR/Builders.h"
+#include "mlir/IR/BuiltinTypes.h"
+
+namespace deeptile {
+
+/// On an omp.parallel: the most threads that its team can have.
+inline constexpr llvm::StringLiteral kMaxTeamAttr = "deep_tile.max_team";
+
+/// Calls one of OpenMP's `int f(void)` functions, and returns an index.
+mlir::Value queryOpenMP(mlir::OpBuilder &builder, mlir::Location loc,
+                        llvm::StringRef name);
+
+/// A scalar or vector type of the same shape as `type`.
+inline mlir::Type withElementType(mlir::Type type, mlir::Type element) {
+  auto vector = llvm::dyn_cast<mlir::VectorType>(type);
+  return vector ? vector.clone(element) : element;
+}
+
+} // namespace deeptile
+
+#endif // DEEPTILE_PASSES_LOWER_LOWER_H
