@@ -143,8 +143,11 @@ def LegalizeRuntimePass
                                       ["::mlir::func::FuncDialect"]);
 }
 
-def RecordTargetPass : Pass<"deep-tile-record-target", "::mlir::ModuleOp"> {
-  let summary = "Write the chosen CPU and triple into an LLVM-dialect module";
+def PrepareExportPass : Pass<"deep-tile-prepare-export", "::mlir::ModuleOp"> {
+  let summary = "Ready an LLVM-dialect module for translation to LLVM IR";
+  let description = [{
+    Records the chosen CPU and triple, and spells constant arrays as bytes.
+  }];
   let options = TargetOptionList;
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
 }

@@ -76,6 +76,7 @@ void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
   buildBufferPipeline(pm, options);
   pm.addPass(createExposeCopiesPass());
 
+  pm.addPass(createSymbolDCEPass());
   pm.addPass(createConvertLinalgToLoopsPass());
   pm.addPass(createDistributeThreadsPass(
       withTarget<DistributeThreadsPassOptions>(options)));
@@ -84,7 +85,7 @@ void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
   addArithmeticLowering(pm);
   addLLVMLowering(pm);
   pm.addPass(
-      createRecordTargetPass(withTarget<RecordTargetPassOptions>(options)));
+      createPrepareExportPass(withTarget<PrepareExportPassOptions>(options)));
 }
 
 void registerPasses() {
@@ -99,7 +100,7 @@ void registerPasses() {
   registerOutlineNestsPass();
   registerApproximateMathPass();
   registerLegalizeRuntimePass();
-  registerRecordTargetPass();
+  registerPrepareExportPass();
   static const PassPipelineRegistration<PipelineOptions> pipeline(
       "deep-tile-pipeline", "Compile linalg to the LLVM dialect with OpenMP",
       buildPipeline);

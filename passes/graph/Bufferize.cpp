@@ -27,7 +27,7 @@ namespace deeptile {
 #include "passes/Passes.h.inc"
 
 static void protectArguments(func::FuncOp function) {
-  const StringRef writable = BufferizationDialect::kWritableAttrName;
+  StringRef writable = BufferizationDialect::kWritableAttrName;
   if (!function.isPublic())
     return;
   for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
@@ -68,7 +68,8 @@ static bool isLastUse(Operation *op, Value value) {
            auto user = dyn_cast<linalg::LinalgOp>(use.getOwner());
            return user && user->getBlock() == op->getBlock() &&
                   user.isDpsInput(&use) && !op->isBeforeInBlock(user) &&
-                  (user != op || user.getMatchingIndexingMap(&use).isIdentity());
+                  (user != op ||
+                   user.getMatchingIndexingMap(&use).isIdentity());
          });
 }
 
@@ -76,13 +77,14 @@ static bool isLastUse(Operation *op, Value value) {
 /// cache that it needs. An epilogue may overwrite only its product: the fused
 /// nest could still be reading any other input.
 static void computeInPlace(linalg::GenericOp op) {
-  if (!isElementwise(op))
+  if (!isPointwise(op))
     return;
   OpOperand *init = op.getDpsInitOperand(op.getNumDpsInits() - 1);
   if (!init->get().getDefiningOp<tensor::EmptyOp>() ||
       !op.getMatchingIndexingMap(init).isIdentity())
     return;
-  const OpOperand *product = op->hasAttr(kEpilogueAttr) ? findProduct(op) : nullptr;
+  const OpOperand *product =
+      op->hasAttr(kEpilogueAttr) ? findProduct(op) : nullptr;
   for (OpOperand *input : op.getDpsInputOperands())
     if ((!product || input == product) &&
         input->get().getType() == init->get().getType() &&
@@ -100,8 +102,8 @@ static void separateResults(func::FuncOp function,
   function.walk([&](func::ReturnOp op) {
     OpBuilder builder(op);
     SmallVector<Value> earlier;
-    for (const unsigned position : positions) {
-      const Value result = op.getOperand(position);
+    for (unsigned position : positions) {
+      Value result = op.getOperand(position);
       auto type = dyn_cast<MemRefType>(result.getType());
       if (!type || llvm::all_of(earlier, [&](Value other) {
             return origins.isSameAllocation(other, result) == false;
@@ -114,8 +116,8 @@ static void separateResults(func::FuncOp function,
           memref::getMixedSizes(builder, op.getLoc(), result),
           type.getElementType());
       memref::CopyOp::create(builder, op.getLoc(), result, copy);
-      op.setOperand(position,
-                    builder.createOrFold<memref::CastOp>(op.getLoc(), type, copy));
+      op.setOperand(position, builder.createOrFold<memref::CastOp>(op.getLoc(),
+                                                                   type, copy));
     }
   });
 }
@@ -125,11 +127,12 @@ static void markManual(Operation *op) {
               UnitAttr::get(op->getContext()));
 }
 
-/// The last op in its block to use `alloc`; null if the buffer leaves the block.
+/// The last op in its block to use `alloc`; null if the buffer leaves the
+/// block.
 static Operation *findLastUser(memref::AllocOp alloc,
                                const BufferViewFlowAnalysis &views) {
   Operation *last = alloc;
-  for (const Value alias : views.resolve(alloc))
+  for (Value alias : views.resolve(alloc))
     for (Operation *user : alias.getUsers()) {
       user = alloc->getBlock()->findAncestorOpInBlock(*user);
       if (!user || user->hasTrait<OpTrait::IsTerminator>())
@@ -138,7 +141,8 @@ static Operation *findLastUser(memref::AllocOp alloc,
         last = user;
     }
   // A contraction's operands are read until its epilogue is done.
-  for (Operation *next = last->getNextNode(); next; next = next->getNextNode()) {
+  for (Operation *next = last->getNextNode(); next;
+       next = next->getNextNode()) {
     if (next->hasAttr(kEpilogueAttr))
       return next;
     if (!isMemoryEffectFree(next) && !isa<memref::AllocOp>(next))

@@ -40,6 +40,22 @@ static LogicalResult decomposeUnPack(linalg::UnPackOp op,
   return linalg::lowerUnPack(rewriter, op);
 }
 
+/// A single number folds only when it is inline, and upstream crashes on
+/// lowering a resource of rank 0.
+static LogicalResult inlineNumber(arith::ConstantOp op,
+                                  PatternRewriter &rewriter) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
+  bool isSplat = false;
+  if (!resource || resource.getNumElements() != 1 ||
+      !DenseElementsAttr::isValidRawBuffer(resource.getType(),
+                                           resource.getData(), isSplat))
+    return failure();
+  rewriter.replaceOpWithNewOp<arith::ConstantOp>(
+      op, DenseElementsAttr::getFromRawBuffer(resource.getType(),
+                                              resource.getData()));
+  return success();
+}
+
 /// Looks through casts between index and i64, which lose nothing.
 static Value skipCasts(Value value) {
   while (auto cast = value.getDefiningOp<arith::IndexCastOp>()) {
@@ -53,7 +69,7 @@ static Value skipCasts(Value value) {
 /// Decides `size < 0` and `size >= 0`.
 static LogicalResult foldSignOfSize(arith::CmpIOp op,
                                     PatternRewriter &rewriter) {
-  const bool atLeast = op.getPredicate() == arith::CmpIPredicate::sge;
+  bool atLeast = op.getPredicate() == arith::CmpIPredicate::sge;
   if ((!atLeast && op.getPredicate() != arith::CmpIPredicate::slt) ||
       !matchPattern(op.getRhs(), m_Zero()) ||
       !skipCasts(op.getLhs()).getDefiningOp<tensor::DimOp>())
@@ -67,7 +83,7 @@ static Value findSize(Value tensor, unsigned dim) {
   auto type = cast<RankedTensorType>(tensor.getType());
   if (!type.isDynamicDim(dim))
     return nullptr;
-  const unsigned position = type.getDynamicDimIndex(dim);
+  unsigned position = type.getDynamicDimIndex(dim);
   Operation *op = tensor.getDefiningOp();
   if (auto empty = dyn_cast_or_null<tensor::EmptyOp>(op))
     return skipCasts(empty.getDynamicSizes()[position]);
@@ -82,7 +98,8 @@ static Value findSize(Value tensor, unsigned dim) {
     return group.size() == 1 ? findSize(collapse.getSrc(), group[0]) : nullptr;
   }
   if (auto styled = dyn_cast_or_null<DestinationStyleOpInterface>(op))
-    return findSize(styled.getTiedOpOperand(cast<OpResult>(tensor))->get(), dim);
+    return findSize(styled.getTiedOpOperand(cast<OpResult>(tensor))->get(),
+                    dim);
   for (Operation *user : tensor.getUsers())
     if (auto size = dyn_cast<tensor::DimOp>(user))
       if (size.getConstantIndex() == dim)
@@ -103,12 +120,13 @@ static LogicalResult recoverReshape(tensor::ReshapeOp op,
   // static shapes regroup exactly as these do.
   SmallVector<int64_t> primes = {1009, 1013, 1019};
   llvm::erase_if(primes, [&](int64_t prime) {
-    return llvm::any_of(llvm::concat<const int64_t>(from.getShape(), to.getShape()),
-                        [&](int64_t size) { return size % prime == 0; });
+    return llvm::any_of(
+        llvm::concat<const int64_t>(from.getShape(), to.getShape()),
+        [&](int64_t size) { return size % prime == 0; });
   });
   SmallVector<Value> known;
   auto standIn = [&](Value size) -> int64_t {
-    const size_t at = llvm::find(known, size) - known.begin();
+    size_t at = llvm::find(known, size) - known.begin();
     if (!size || at >= primes.size())
       return 0;
     if (at == known.size())
@@ -141,10 +159,10 @@ static LogicalResult recoverReshape(tensor::ReshapeOp op,
 /// `tensor`, or the constant 0 on a unit dimension. Otherwise null.
 static AffineExpr readIndex(linalg::GenericOp op, Value tensor, unsigned dim,
                             Value index) {
-  const int64_t extent = cast<ShapedType>(tensor.getType()).getDimSize(dim);
+  int64_t extent = cast<ShapedType>(tensor.getType()).getDimSize(dim);
   if (extent == 1 && matchPattern(index, m_Zero()))
     return getAffineConstantExpr(0, op.getContext());
-  const Value size = findSize(tensor, dim);
+  Value size = findSize(tensor, dim);
   // In `size == 1 ? 0 : i`, an `i` below that same size is 0 as well.
   if (auto select = index.getDefiningOp<arith::SelectOp>())
     if (auto test = select.getCondition().getDefiningOp<arith::CmpIOp>())
@@ -154,8 +172,9 @@ static AffineExpr readIndex(linalg::GenericOp op, Value tensor, unsigned dim,
           matchPattern(select.getTrueValue(), m_Zero()))
         index = select.getFalseValue();
   auto loop = index.getDefiningOp<linalg::IndexOp>();
-  const Value init = op.getDpsInits()[0];
-  if (!loop || extent != cast<ShapedType>(init.getType()).getDimSize(loop.getDim()) ||
+  Value init = op.getDpsInits()[0];
+  if (!loop ||
+      extent != cast<ShapedType>(init.getType()).getDimSize(loop.getDim()) ||
       (ShapedType::isDynamic(extent) &&
        (!size || size != findSize(init, loop.getDim()))))
     return {};
@@ -166,8 +185,8 @@ static AffineExpr readIndex(linalg::GenericOp op, Value tensor, unsigned dim,
 static LogicalResult recoverInput(tensor::ExtractOp extract,
                                   PatternRewriter &rewriter) {
   auto op = dyn_cast<linalg::GenericOp>(extract->getParentOp());
-  const Value tensor = extract.getTensor();
-  if (!isElementwise(op) || tensor.getParentBlock() == op.getBody() ||
+  Value tensor = extract.getTensor();
+  if (!isPointwise(op) || tensor.getParentBlock() == op.getBody() ||
       !op.getMatchingIndexingMap(op.getDpsInitOperand(0)).isIdentity())
     return failure();
   SmallVector<AffineExpr> indices;
@@ -175,7 +194,7 @@ static LogicalResult recoverInput(tensor::ExtractOp extract,
     indices.push_back(readIndex(op, tensor, dim, index));
   if (llvm::is_contained(indices, AffineExpr()))
     return failure();
-  const unsigned position = op.getNumDpsInputs();
+  unsigned position = op.getNumDpsInputs();
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   maps.insert(maps.begin() + position,
               AffineMap::get(op.getNumLoops(), 0, indices, op.getContext()));
@@ -194,6 +213,7 @@ struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
   void runOnOperation() override {
     RewritePatternSet patterns(&getContext());
     patterns.add(decomposeSoftmax).add(decomposePack).add(decomposeUnPack);
+    patterns.add(inlineNumber);
     patterns.add(foldSignOfSize).add(recoverReshape).add(recoverInput);
     linalg::populateDecomposePadPatterns(patterns);
     tensor::populateDecomposeTensorConcatPatterns(patterns);

@@ -10,6 +10,7 @@
 #include "passes/Passes.h"
 #include "passes/graph/Graph.h"
 
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Dominance.h"
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -28,7 +29,9 @@ constexpr unsigned kMaxFusedOperands = 16;
 constexpr unsigned kMaxRecomputedOps = 2;
 
 static bool readsProduct(GenericOp op) {
-  return llvm::any_of(op.getDpsInputs(), [](Value input) { return isProduct(skipReshapes(input)); });
+  return llvm::any_of(op.getDpsInputs(), [](Value input) {
+    return isProduct(skipReshapes(input));
+  });
 }
 
 /// Whether `op` may be computed again wherever it is read: it is no epilogue,
@@ -54,12 +57,12 @@ static size_t countFullInputs(GenericOp op) {
 static GenericOp findProducer(OpOperand &input) {
   auto producer = input.get().getDefiningOp<GenericOp>();
   Operation *consumer = input.getOwner();
-  if (!isElementwise(producer) || !isMemoryEffectFree(producer) ||
+  if (!isPointwise(producer) || !isMemoryEffectFree(producer) ||
       !linalg::areElementwiseOpsFusable(&input))
     return nullptr;
-  const bool fits = producer->getBlock() == consumer->getBlock() &&
-                    producer->getNumOperands() + consumer->getNumOperands() <=
-                        kMaxFusedOperands;
+  bool fits = producer->getBlock() == consumer->getBlock() &&
+              producer->getNumOperands() + consumer->getNumOperands() <=
+                  kMaxFusedOperands;
   return fits || isDataMovement(producer) ? producer : nullptr;
 }
 
@@ -96,14 +99,15 @@ static bool fusesIntoContraction(OpOperand &input) {
 /// keep its results for them.
 static bool extendsEpilogue(GenericOp consumer, OpOperand &input) {
   GenericOp producer = findProducer(input);
-  return producer && findProduct(producer) && isElementwise(consumer) &&
+  return producer && findProduct(producer) && isPointwise(consumer) &&
          isMemoryEffectFree(consumer) && !readsProduct(consumer) &&
          consumer.getMatchingIndexingMap(&input).isPermutation() &&
          producer->getBlock() == consumer->getBlock() &&
          llvm::all_of(producer->getUses(), [&](OpOperand &use) {
            return &use == &input ||
                   consumer->isBeforeInBlock(
-                      consumer->getBlock()->findAncestorOpInBlock(*use.getOwner()));
+                      consumer->getBlock()->findAncestorOpInBlock(
+                          *use.getOwner()));
          });
 }
 
@@ -119,8 +123,8 @@ static LogicalResult fuse(RewriterBase &rewriter, OpOperand &input,
   rewriter.replaceOp(consumer,
                      fused->getResults().take_back(consumer->getNumResults()));
   if (replaceProducer)
-    for (const Value value : producer->getResults())
-      if (const Value replacement = result->replacements.lookup(value))
+    for (Value value : producer->getResults())
+      if (Value replacement = result->replacements.lookup(value))
         rewriter.replaceAllUsesWith(value, replacement);
   rewriter.setInsertionPoint(fused);
   (void)linalg::deduplicateOperandsAndRemoveDeadResults(rewriter, fused,
@@ -133,7 +137,7 @@ static LogicalResult fuse(RewriterBase &rewriter, OpOperand &input,
 /// nothing new, and so no contraction.
 static bool keepsLoops(GenericOp op, OpOperand &input) {
   auto producer = input.get().getDefiningOp<GenericOp>();
-  const AffineMap toProducer =
+  AffineMap toProducer =
       inversePermutation(
           producer.getIndexingMapMatchingResult(cast<OpResult>(input.get())))
           .compose(op.getMatchingIndexingMap(&input));
@@ -161,7 +165,7 @@ static LogicalResult fuseAroundProducts(GenericOp op,
                                         PatternRewriter &rewriter) {
   if (!op.hasPureTensorSemantics())
     return failure();
-  const bool contracts = isContraction(op);
+  bool contracts = isContraction(op);
   for (OpOperand *input : op.getDpsInputOperands())
     if ((contracts ? fusesIntoContraction(*input) && keepsLoops(op, *input)
                    : extendsEpilogue(op, *input)) &&
@@ -178,7 +182,7 @@ static LogicalResult trim(GenericOp op, PatternRewriter &rewriter) {
   bool changed = false;
   for (OpOperand *input : op.getDpsInputOperands())
     if (op.payloadUsesValueFromOperand(input))
-      if (const Value splat = getSplatValue(rewriter, input->get())) {
+      if (Value splat = getSplatValue(rewriter, input->get())) {
         rewriter.replaceAllUsesWith(op.getMatchingBlockArgument(input), splat);
         changed = true;
       }
@@ -190,10 +194,10 @@ static LogicalResult trim(GenericOp op, PatternRewriter &rewriter) {
       rewriter.moveOpBefore(&inner, op);
       changed = true;
     }
-  if (isElementwise(op))
+  if (isPointwise(op))
     for (OpOperand &init : op.getDpsInitsMutable())
       if (init.get().getDefiningOp<linalg::LinalgOp>()) {
-        const Value empty = createEmptyLike(rewriter, init.get());
+        Value empty = createEmptyLike(rewriter, init.get());
         rewriter.modifyOpInPlace(op, [&] { init.set(empty); });
         changed = true;
       }
@@ -208,8 +212,8 @@ static bool shouldExpand(OpOperand *use) {
     return producer && use->get().hasOneUse() &&
            llvm::any_of(expand->getUsers(), [&](Operation *user) {
              return isa<GenericOp>(user) &&
-                    ((isElementwise(user) && !isDataMovement(user)) ||
-                     (isElementwise(producer) && !readsProduct(producer)));
+                    ((isPointwise(user) && !isDataMovement(user)) ||
+                     (isPointwise(producer) && !readsProduct(producer)));
            });
   }
   auto consumer = dyn_cast<GenericOp>(use->getOwner());
@@ -217,7 +221,7 @@ static bool shouldExpand(OpOperand *use) {
       use->get().getDefiningOp()->getOperand(0).getDefiningOp<GenericOp>();
   return consumer && producer &&
          (!isContraction(consumer) ||
-          (isElementwise(producer) && !readsProduct(producer)));
+          (isPointwise(producer) && !readsProduct(producer)));
 }
 
 /// Reshapes a constant that has no other use, without copying its data.
@@ -245,7 +249,7 @@ static void permuteResult(GenericOp op, ArrayRef<int64_t> order) {
   };
   OpOperand &init = *op.getDpsInitOperand(0);
   Value start = createEmptyLike(builder, init.get(), order);
-  if (const Value splat = getSplatValue(builder, init.get()))
+  if (Value splat = getSplatValue(builder, init.get()))
     start = linalg::FillOp::create(builder, op.getLoc(), splat, start).result();
   init.set(start);
   permuteMap(init);
@@ -260,8 +264,8 @@ static void alignEpilogue(GenericOp op) {
   OpOperand *product = findProduct(op);
   if (!product || op->getNumResults() != 1)
     return;
-  const AffineMap reads = op.getMatchingIndexingMap(product);
-  const AffineMap writes = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  AffineMap reads = op.getMatchingIndexingMap(product);
+  AffineMap writes = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
   auto order = [](AffineMap from, AffineMap to) {
     return llvm::map_to_vector(to.getResults(), [&](AffineExpr loop) {
       return static_cast<int64_t>(from.getResultPosition(loop).value_or(0));
@@ -283,13 +287,13 @@ static void alignEpilogue(GenericOp op) {
 
 /// Orders an elementwise op's loops as its last result's dimensions.
 static LogicalResult orderLoops(GenericOp op, PatternRewriter &rewriter) {
-  if (!isElementwise(op))
+  if (!isPointwise(op))
     return failure();
-  const AffineMap map = op.getIndexingMapsArray().back();
+  AffineMap map = op.getIndexingMapsArray().back();
   if (map.isIdentity())
     return failure();
   SmallVector<unsigned> order;
-  for (const unsigned dim : llvm::seq(map.getNumResults()))
+  for (unsigned dim : llvm::seq(map.getNumResults()))
     order.push_back(map.getDimPosition(dim));
   return linalg::interchangeGenericOp(rewriter, op, order);
 }
@@ -315,7 +319,8 @@ static void generalize(linalg::LinalgOp op) {
 
 static void restoreAttributes(Operation *op) {
   auto loc = dyn_cast<FusedLocWith<DictionaryAttr>>(op->getLoc());
-  auto carried = loc ? loc.getMetadata().getAs<DictionaryAttr>(kCarried) : nullptr;
+  auto carried =
+      loc ? loc.getMetadata().getAs<DictionaryAttr>(kCarried) : nullptr;
   if (!carried)
     return;
   op->setLoc(loc.getLocations().front());

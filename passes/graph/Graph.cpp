@@ -11,7 +11,7 @@ using namespace mlir;
 
 namespace deeptile {
 
-bool isElementwise(Operation *op) {
+bool isPointwise(Operation *op) {
   auto generic = dyn_cast_or_null<linalg::GenericOp>(op);
   return generic && generic.hasPureTensorSemantics() &&
          generic.getNumDpsInits() > 0 && generic.isAllParallelLoops() &&
@@ -22,7 +22,7 @@ bool isElementwise(Operation *op) {
 }
 
 bool isDataMovement(Operation *op) {
-  return isElementwise(op) &&
+  return isPointwise(op) &&
          cast<linalg::GenericOp>(op).getBody()->without_terminator().empty();
 }
 
@@ -44,7 +44,7 @@ bool isProduct(Value value) {
 /// Whether the product's contraction could be moved to just before the reader,
 /// and that needs each element only where it is computed.
 static bool canFollow(linalg::GenericOp reader, OpOperand *product) {
-  const AffineMap map = reader.getMatchingIndexingMap(product);
+  AffineMap map = reader.getMatchingIndexingMap(product);
   Block *block = reader->getBlock();
   return map.isPermutation() && product->get().getParentBlock() == block &&
          llvm::all_of(product->get().getUses(), [&](OpOperand &use) {
@@ -56,7 +56,7 @@ static bool canFollow(linalg::GenericOp reader, OpOperand *product) {
 }
 
 OpOperand *findProduct(linalg::GenericOp op) {
-  if (!isElementwise(op) || !isMemoryEffectFree(op))
+  if (!isPointwise(op) || !isMemoryEffectFree(op))
     return nullptr;
   OpOperand *last = nullptr;
   for (OpOperand *input : op.getDpsInputOperands())
@@ -87,7 +87,7 @@ Value createEmptyLike(OpBuilder &builder, Value tensor,
 }
 
 Value getSplatValue(OpBuilder &builder, Value tensor) {
-  const Type element = getElementTypeOrSelf(tensor);
+  Type element = getElementTypeOrSelf(tensor);
   if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
     return fill.value().getType() == element ? fill.value() : nullptr;
   SplatElementsAttr splat;
@@ -100,9 +100,9 @@ Value getSplatValue(OpBuilder &builder, Value tensor) {
 
 bool simplify(Operation *root, RewritePatternSet patterns) {
   MLIRContext *context = root->getContext();
-  for (const StringRef dialect : {"affine", "arith", "linalg", "tensor"}) {
+  for (StringRef dialect : {"affine", "arith", "linalg", "tensor"}) {
     context->getLoadedDialect(dialect)->getCanonicalizationPatterns(patterns);
-    for (const RegisteredOperationName op :
+    for (RegisteredOperationName op :
          context->getRegisteredOperationsByDialect(dialect))
       op.getCanonicalizationPatterns(patterns, context);
   }

@@ -1,9 +1,9 @@
 //===- Graph.h - Terms shared by the passes on tensors ----------*- C++ -*-===//
 //
-// A contraction's result is its *product*. An *elementwise* op is a
+// A contraction's result is its *product*. A *pointwise* op is a
 // linalg.generic on tensors that has only parallel loops and writes each
-// element of its results once, without reading it. An *epilogue* is an
-// elementwise op that reads each element of a product once, and so can run
+// element of its results once, without reading it. An *epilogue* is a
+// pointwise op that reads each element of a product once, and so can run
 // inside the product's loop nest.
 //
 //===----------------------------------------------------------------------===//
@@ -15,9 +15,9 @@
 
 namespace deeptile {
 
-bool isElementwise(mlir::Operation *op);
+bool isPointwise(mlir::Operation *op);
 
-/// Whether `op` is elementwise and computes nothing: a copy, a transpose or a
+/// Whether `op` is pointwise and computes nothing: a copy, a transpose or a
 /// broadcast.
 bool isDataMovement(mlir::Operation *op);
 

@@ -31,7 +31,7 @@ static void unshareStarts(linalg::LinalgOp op) {
     return;
   OpBuilder builder(op);
   for (OpOperand &init : op.getDpsInitsMutable()) {
-    const Value splat = getSplatValue(builder, init.get());
+    Value splat = getSplatValue(builder, init.get());
     if (!splat && !init.get().getDefiningOp<tensor::EmptyOp>())
       continue;
     // A fill that writes into something of the program's keeps doing so.

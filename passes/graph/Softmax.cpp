@@ -37,7 +37,7 @@ static AffineMap mapOf(OpOperand *operand) {
 
 /// How the op of `operand` indexes it, given the indices of its `reference`.
 static AffineMap relativeMap(OpOperand *operand, OpOperand *reference) {
-  const AffineMap map = mapOf(reference);
+  AffineMap map = mapOf(reference);
   return map.isPermutation() ? mapOf(operand).compose(inversePermutation(map))
                              : AffineMap();
 }
@@ -55,11 +55,13 @@ static Op definedBy(Value value) {
 
 static bool startsFrom(GenericOp op, function_ref<bool(Value)> test) {
   OpBuilder builder(op);
-  const Value start = getSplatValue(builder, op.getDpsInits()[0]);
+  Value start = getSplatValue(builder, op.getDpsInits()[0]);
   return start && test(start);
 }
 
-static bool isZero(Value value) { return matchPattern(value, m_AnyZeroFloat()); }
+static bool isZero(Value value) {
+  return matchPattern(value, m_AnyZeroFloat());
+}
 
 static bool isMinusInfinity(Value value) {
   return matchPattern(value, m_NegInfFloat());
@@ -73,9 +75,10 @@ static Value findTerm(OpOperand *result, Value whole, AffineMap fromWhole) {
   Operation *combiner = yielded(op) ? yielded(op).getDefiningOp() : nullptr;
   if (!isa_and_present<Combiners...>(combiner) || op.getNumDpsInputs() != 1 ||
       op.getDpsInputs()[0] != whole || !fromWhole ||
-      relativeMap(op.getDpsInitOperand(0), op.getDpsInputOperand(0)) != fromWhole)
+      relativeMap(op.getDpsInitOperand(0), op.getDpsInputOperand(0)) !=
+          fromWhole)
     return nullptr;
-  const Value sum = op.getRegionOutputArgs()[0];
+  Value sum = op.getRegionOutputArgs()[0];
   if (!llvm::is_contained(combiner->getOperands(), sum))
     return nullptr;
   return combiner->getOperand(combiner->getOperand(0) == sum ? 1 : 0);
@@ -107,7 +110,7 @@ static bool flagsMaskedRows(OpOperand *flag, Value scores, AffineMap toRows) {
 }
 
 static std::optional<Softmax> matchSoftmax(GenericOp op) {
-  if (!isElementwise(op))
+  if (!isPointwise(op))
     return std::nullopt;
   auto select = definedBy<arith::SelectOp>(yielded(op));
   auto division =
@@ -120,10 +123,10 @@ static std::optional<Softmax> matchSoftmax(GenericOp op) {
   auto exponent = powers ? powers->get().getDefiningOp<GenericOp>() : nullptr;
   auto exp = definedBy<math::ExpOp>(yielded(exponent));
   auto shift = exp ? exp.getOperand().getDefiningOp<arith::SubFOp>() : nullptr;
-  if (!sum || !shift || !isElementwise(exponent))
+  if (!sum || !shift || !isPointwise(exponent))
     return std::nullopt;
-  const AffineMap toRows = relativeMap(sum, powers);
-  const Value term = findTerm<arith::AddFOp>(sum, powers->get(), toRows);
+  AffineMap toRows = relativeMap(sum, powers);
+  Value term = findTerm<arith::AddFOp>(sum, powers->get(), toRows);
   OpOperand *scores = inputOf(shift.getLhs());
   OpOperand *max = inputOf(shift.getRhs());
   if (!term || !inputOf(term) || !scores || !max ||
@@ -131,7 +134,7 @@ static std::optional<Softmax> matchSoftmax(GenericOp op) {
       mapOf(scores) != mapOf(exponent.getDpsInitOperand(0)) ||
       relativeMap(max, scores) != toRows)
     return std::nullopt;
-  const Value candidate =
+  Value candidate =
       findTerm<arith::MaximumFOp, arith::MaxNumFOp>(max, scores->get(), toRows);
   if (!candidate || !inputOf(candidate))
     return std::nullopt;
@@ -152,44 +155,49 @@ static std::optional<Softmax> matchSoftmax(GenericOp op) {
 /// `value`, or `replacement` where it equals `special`.
 static Value substitute(OpBuilder &builder, Value value, double special,
                         double replacement) {
-  const Location loc = value.getLoc();
+  Location loc = value.getLoc();
   auto number = [&](double x) -> Value {
     return arith::ConstantOp::create(builder, loc,
                                      builder.getFloatAttr(value.getType(), x));
   };
-  const Value isSpecial = arith::CmpFOp::create(
+  Value isSpecial = arith::CmpFOp::create(
       builder, loc, arith::CmpFPredicate::OEQ, value, number(special));
   return arith::SelectOp::create(builder, loc, isSpecial, number(replacement),
                                  value);
 }
 
 /// Divides the product of `op` by `sum`, which the op's loops index by `rows`.
-static void divideProduct(GenericOp op, const Softmax &softmax, AffineMap rows) {
+static void divideProduct(GenericOp op, const Softmax &softmax,
+                          AffineMap rows) {
   ImplicitLocOpBuilder builder(softmax.sum->getOwner()->getLoc(),
                                op->getNextNode());
-  // A sum of 0 stands for no weights at all, and then the product is the answer.
-  Value isEmpty = arith::ConstantIntOp::create(builder, softmax.zeroesMaskedRows, 1);
-  for (const OpFoldResult size :
+  // A sum of 0 stands for no weights at all, and then the product is the
+  // answer.
+  Value isEmpty =
+      arith::ConstantIntOp::create(builder, softmax.zeroesMaskedRows, 1);
+  for (OpFoldResult size :
        tensor::getMixedSizes(builder, op.getLoc(), softmax.powers->get()))
     isEmpty = builder.createOrFold<arith::OrIOp>(
-        isEmpty, builder.createOrFold<arith::CmpIOp>(
-                     arith::CmpIPredicate::eq,
-                     getValueOrCreateConstantIndexOp(builder, op.getLoc(), size),
-                     arith::ConstantIndexOp::create(builder, 0)));
+        isEmpty,
+        builder.createOrFold<arith::CmpIOp>(
+            arith::CmpIPredicate::eq,
+            getValueOrCreateConstantIndexOp(builder, op.getLoc(), size),
+            arith::ConstantIndexOp::create(builder, 0)));
   Value product = op->getResult(0);
-  const AffineMap outputs = mapOf(op.getDpsInitOperand(0));
-  const AffineMap identity = builder.getMultiDimIdentityMap(outputs.getNumResults());
-  const Value empty = createEmptyLike(builder, op.getDpsInits()[0]);
+  AffineMap outputs = mapOf(op.getDpsInitOperand(0));
+  AffineMap identity = builder.getMultiDimIdentityMap(outputs.getNumResults());
+  Value empty = createEmptyLike(builder, op.getDpsInits()[0]);
   auto quotient = GenericOp::create(
-      builder, product.getType(), ValueRange{product, softmax.sum->get()}, empty,
+      builder, product.getType(), ValueRange{product, softmax.sum->get()},
+      empty,
       ArrayRef{identity,
                rows.compose(inverseAndBroadcastProjectedPermutation(outputs)),
                identity},
       SmallVector<utils::IteratorType>(identity.getNumDims(),
                                        utils::IteratorType::parallel),
       [&](OpBuilder &body, Location loc, ValueRange x) {
-        const Value safe = substitute(body, x[1], 0, 1);
-        const Value sum = arith::SelectOp::create(body, loc, isEmpty, safe, x[1]);
+        Value safe = substitute(body, x[1], 0, 1);
+        Value sum = arith::SelectOp::create(body, loc, isEmpty, safe, x[1]);
         linalg::YieldOp::create(
             body, loc, arith::DivFOp::create(body, loc, x[0], sum).getResult());
       });
@@ -209,7 +217,7 @@ static bool deferDivision(GenericOp weights) {
       !mapOf(op.getDpsInitOperand(0)).isProjectedPermutation())
     return false;
   OpOperand *result = weights.getDpsInitOperand(0);
-  const AffineMap rows = relativeMap(softmax->sum, result).compose(mapOf(&use));
+  AffineMap rows = relativeMap(softmax->sum, result).compose(mapOf(&use));
   for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
     if (linalg::isReductionIterator(kind) && rows.isFunctionOfDim(loop))
       return false;

@@ -77,12 +77,14 @@ static int64_t typical(int64_t extent) {
 static bool isLayer(LinalgOp op) {
   if (!isContraction(op))
     return false;
-  const AffineMap result = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
+  AffineMap result = op.getMatchingIndexingMap(op.getDpsInitOperand(0));
   return llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
-    const AffineMap map = op.getMatchingIndexingMap(input);
-    return llvm::any_of(map.getResults(), [&](AffineExpr loop) {
-             return !result.getResultPosition(loop);
-           }) && !llvm::all_of(result.getResults(), [&](AffineExpr loop) {
+    AffineMap map = op.getMatchingIndexingMap(input);
+    return llvm::any_of(map.getResults(),
+                        [&](AffineExpr loop) {
+                          return !result.getResultPosition(loop);
+                        }) &&
+           !llvm::all_of(result.getResults(), [&](AffineExpr loop) {
              return map.getResultPosition(loop).has_value();
            });
   });
@@ -92,13 +94,13 @@ static bool isLayer(LinalgOp op) {
 /// unless each of them is a dimension of the value.
 static Loops traceLoops(OpOperand &use, const Loops &loops) {
   auto result = cast<OpResult>(use.get());
-  const AffineMap reads =
-      cast<LinalgOp>(use.getOwner()).getMatchingIndexingMap(&use);
-  const AffineMap writes =
+  AffineMap reads = cast<LinalgOp>(use.getOwner()).getMatchingIndexingMap(&use);
+  AffineMap writes =
       cast<LinalgOp>(result.getOwner()).getIndexingMapMatchingResult(result);
   Loops traced;
-  for (const unsigned loop : loops) {
-    auto dim = reads.getResultPosition(getAffineDimExpr(loop, reads.getContext()));
+  for (unsigned loop : loops) {
+    auto dim =
+        reads.getResultPosition(getAffineDimExpr(loop, reads.getContext()));
     if (!dim)
       return {};
     traced.push_back(writes.getDimPosition(*dim));
@@ -116,13 +118,15 @@ static bool canTile(Operation *any) {
 /// if all its readers have, and they agree on its loops.
 static Group grow(LinalgOp root, const Loops &axes,
                   function_ref<bool(Operation *)> barred) {
-  auto earlier = [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); };
+  auto earlier = [](Operation *a, Operation *b) {
+    return a->isBeforeInBlock(b);
+  };
   std::priority_queue<Operation *, std::vector<Operation *>, decltype(earlier)>
       producers(earlier);
   Group group;
   auto join = [&](Operation *op, const Loops &loops) {
     group.members[op] = loops;
-    for (const Value operand : op->getOperands())
+    for (Value operand : op->getOperands())
       if (Operation *producer = operand.getDefiningOp();
           canTile(producer) && producer->getBlock() == root->getBlock())
         producers.push(producer);
@@ -161,7 +165,7 @@ static std::optional<Group> growWhole(LinalgOp root, const Loops &axes,
   };
   while (!barred(root)) {
     Group group = grow(root, axes, barred);
-    const size_t before = parted.size();
+    size_t before = parted.size();
     for (Operation *op : group.members.keys())
       if (LinalgOp contraction = contractionOf(op))
         if (!group.members.contains(contraction))
@@ -178,24 +182,25 @@ static Footprint measure(const Group &group) {
   for (const auto &[member, loops] : group.members) {
     auto op = cast<LinalgOp>(member);
     const SmallVector<int64_t> extents = op.getStaticLoopRanges();
-    const bool layer = isLayer(op);
+    bool layer = isLayer(op);
     double work = layer ? 1 : kElementWork;
-    for (const int64_t extent : extents)
+    for (int64_t extent : extents)
       work *= static_cast<double>(typical(extent));
     footprint.work += work;
     footprint.layers += layer;
     footprint.reduces |= !layer && op.getNumReductionLoops() > 0;
     for (OpOperand &operand : op->getOpOperands()) {
-      const AffineMap map = op.getMatchingIndexingMap(&operand);
+      AffineMap map = op.getMatchingIndexingMap(&operand);
       auto bytes = static_cast<double>(DataLayout::closest(op).getTypeSize(
           getElementTypeOrSelf(operand.get())));
       llvm::SmallBitVector axes(loops.size());
-      for (const unsigned dim : llvm::seq(map.getNumResults())) {
+      for (unsigned dim : llvm::seq(map.getNumResults())) {
         const auto *axis = llvm::find(loops, map.getDimPosition(dim));
         if (axis != loops.end())
           axes.set(axis - loops.begin());
         else
-          bytes *= static_cast<double>(typical(extents[map.getDimPosition(dim)]));
+          bytes *=
+              static_cast<double>(typical(extents[map.getDimPosition(dim)]));
       }
       if (axes.all()) {
         footprint.rowBytes = std::max(footprint.rowBytes, bytes);
@@ -217,16 +222,17 @@ static int64_t chooseSize(int64_t extent, int64_t inner, int64_t outer,
   const auto cache = static_cast<double>(target.cacheShare(1, target.threads));
   auto cost = [&](int64_t size) {
     const auto rows = static_cast<double>(size * inner);
-    const int64_t blocks = outer * llvm::divideCeilSigned(extent, size);
-    const double perBlock = footprint.weightBytes > 0 ? kWeightRows : 1;
+    int64_t blocks = outer * llvm::divideCeilSigned(extent, size);
+    double perBlock = footprint.weightBytes > 0 ? kWeightRows : 1;
     return static_cast<double>(llvm::divideCeilSigned(blocks, target.threads)) *
            (rows + perBlock) * (extent % size == 0 ? 1 : kSlowdown) *
            (rows * footprint.rowBytes <= cache ? 1 : kSlowdown);
   };
-  const auto sizes =
-      llvm::seq_inclusive<int64_t>(1, std::clamp<int64_t>(kMaxRows / inner, 1, extent));
-  return *llvm::min_element(
-      sizes, [&](int64_t a, int64_t b) { return cost(a) < cost(b); });
+  int64_t best = 1;
+  for (int64_t size = 2; size <= std::min(kMaxRows / inner, extent); ++size)
+    if (cost(size) < cost(best))
+      best = size;
+  return best;
 }
 
 /// Sets the group's block, and returns whether tiling it pays.
@@ -239,7 +245,7 @@ static bool chooseBlock(Group &group, const Target &target) {
   const SmallVector<int64_t> extents = llvm::map_to_vector(
       group.members.front().second, [&](unsigned loop) { return all[loop]; });
   double count = 1;
-  for (const int64_t extent : extents)
+  for (int64_t extent : extents)
     count *= static_cast<double>(typical(extent));
   if (count == 0 || count > kMaxExtent)
     return false;
@@ -249,12 +255,11 @@ static bool chooseBlock(Group &group, const Target &target) {
   auto blocks = static_cast<int64_t>(count);
   int64_t rows = 1;
   bool whole = true;
-  for (const size_t axis : llvm::reverse(llvm::seq(extents.size()))) {
+  for (size_t axis : llvm::reverse(llvm::seq(extents.size()))) {
     if (footprint.isBatch[axis] || !whole)
       continue;
-    const int64_t extent = typical(extents[axis]);
-    const int64_t size =
-        chooseSize(extent, rows, blocks / extent, footprint, target);
+    int64_t extent = typical(extents[axis]);
+    int64_t size = chooseSize(extent, rows, blocks / extent, footprint, target);
     group.block[axis] = size;
     blocks = blocks / extent * llvm::divideCeilSigned(extent, size);
     rows *= size;
@@ -279,11 +284,11 @@ static bool chooseBlock(Group &group, const Target &target) {
 /// whether `root` reads it or the contraction before it does.
 static SmallVector<Loops> listAxes(LinalgOp root) {
   SmallVector<Loops> choices;
-  const AffineMap result = root.getIndexingMapsArray().back();
+  AffineMap result = root.getIndexingMapsArray().back();
   auto addInputs = [&](LinalgOp op, function_ref<unsigned(unsigned)> toLoop) {
     for (OpOperand *input : op.getDpsInputOperands()) {
       Loops axes;
-      for (const unsigned dim : llvm::seq(result.getNumResults()))
+      for (unsigned dim : llvm::seq(result.getNumResults()))
         if (op.getMatchingIndexingMap(input).isFunctionOfDim(
                 toLoop(result.getDimPosition(dim))))
           axes.push_back(result.getDimPosition(dim));
@@ -303,7 +308,7 @@ static SmallVector<Loops> listAxes(LinalgOp root) {
 static std::optional<Group> findGroup(LinalgOp root, const Target &target) {
   std::optional<Group> best;
   for (const Loops &axes : listAxes(root))
-    for (const bool withLayers : {true, false})
+    for (bool withLayers : {true, false})
       if (std::optional<Group> group = growWhole(root, axes, withLayers))
         if ((!best || group->members.size() > best->members.size()) &&
             chooseBlock(*group, target))
@@ -322,11 +327,11 @@ static void tileMember(RewriterBase &rewriter, LinalgOp op, const Loops &loops,
       rewriter, op.getLoc(), op, op->getOperands(), offsets, sizes, {},
       /*omitPartialTileCheck=*/true);
   for (auto [operand, whole] : llvm::zip_equal(operands, op->getOperands()))
-    if (const Value tile = tiles.lookupOrNull(whole))
+    if (Value tile = tiles.lookupOrNull(whole))
       operand = rewriter.createOrFold<tensor::CastOp>(op.getLoc(),
                                                       operand.getType(), tile);
-  const LinalgOp tiled = clone(
-      rewriter, op, linalg::getTensorOutputTypes(op, operands), operands);
+  LinalgOp tiled =
+      clone(rewriter, op, linalg::getTensorOutputTypes(op, operands), operands);
   linalg::offsetIndices(rewriter, tiled, offsets);
   tiles.map(op->getResults(), tiled->getResults());
 }
@@ -334,7 +339,7 @@ static void tileMember(RewriterBase &rewriter, LinalgOp op, const Loops &loops,
 static void tile(const Group &group) {
   LinalgOp root = group.root();
   const Loops &axes = group.members.front().second;
-  const Location loc = root.getLoc();
+  Location loc = root.getLoc();
   IRRewriter rewriter(root);
   SmallVector<Range> ranges = root.createLoopRanges(rewriter, loc);
   const SmallVector<OpFoldResult> ends = llvm::map_to_vector(
@@ -353,13 +358,13 @@ static void tile(const Group &group) {
     range.offset = start;
     range.size = rewriter.getIndexAttr(size);
     if (getConstantIntValue(end).value_or(1) % size != 0) {
-      const AffineMap left = AffineMap::get(
+      AffineMap left = AffineMap::get(
           2, 0,
           {rewriter.getAffineConstantExpr(size),
            rewriter.getAffineDimExpr(0) - rewriter.getAffineDimExpr(1)},
           root.getContext());
-      range.size =
-          affine::makeComposedFoldedAffineMin(rewriter, loc, left, {end, start});
+      range.size = affine::makeComposedFoldedAffineMin(rewriter, loc, left,
+                                                       {end, start});
     }
     block.push_back(range);
   }
@@ -368,8 +373,12 @@ static void tile(const Group &group) {
     tileMember(rewriter, cast<LinalgOp>(op), loops, block, tiles);
 
   rewriter.setInsertionPointToStart(forall.getTerminator().getBody());
-  auto [offsets, sizes, strides] = getOffsetsSizesAndStrides(
-      applyPermutationMap<Range>(root.getIndexingMapsArray().back(), ranges));
+  auto [offsets, sizes, strides] =
+      getOffsetsSizesAndStrides(llvm::map_to_vector(
+          root.getIndexingMapsArray().back().getResults(),
+          [&](AffineExpr loop) {
+            return ranges[cast<AffineDimExpr>(loop).getPosition()];
+          }));
   tensor::ParallelInsertSliceOp::create(
       rewriter, loc, tiles.lookup(root->getResult(0)),
       forall.getRegionIterArgs()[0], offsets, sizes, strides);
@@ -394,7 +403,7 @@ struct TileRowsPass : impl::TileRowsPassBase<TileRowsPass> {
     });
     SmallVector<Group> groups;
     DenseSet<Operation *> taken;
-    for (const linalg::GenericOp root : llvm::reverse(roots)) {
+    for (linalg::GenericOp root : llvm::reverse(roots)) {
       if (taken.contains(root))
         continue;
       // A contraction stays with its epilogue, in a group or out of one.

@@ -48,8 +48,9 @@ constexpr float kTanhLimit = 9.02F;
 constexpr std::array kErfAbove = {1.12837923F,     0.173985124F,
                                   0.0506618097F,   0.00309220958F,
                                   0.000275108498F, 2.24169094e-06F};
-constexpr std::array kErfBelow = {1.0F,          0.487524956F,   0.107400745F,
-                                  0.0136064338F, 0.00100986985F, 3.95770548e-05F};
+constexpr std::array kErfBelow = {1.0F,           0.487524956F,
+                                  0.107400745F,   0.0136064338F,
+                                  0.00100986985F, 3.95770548e-05F};
 constexpr float kErfLimit = 3.92F;
 
 /// ln(2) in two parts; the first is so short that its multiples are exact.
@@ -77,34 +78,33 @@ public:
 
   Value exp2(Value x) {
     x = clamp(x, -151, 129);
-    const Value rounded = add(x, number(kRounder));
-    const Value fraction = sub(x, sub(rounded, number(kRounder)));
+    Value rounded = add(x, number(kRounder));
+    Value fraction = sub(x, sub(rounded, number(kRounder)));
     return scale(polynomial(mul(fraction, number(llvm::numbers::ln2f)), kExp),
                  rounded);
   }
 
   Value expm1(Value x) {
     auto [r, rounded] = reduce(clamp(x, -20, 89));
-    const Value tail = fma(mul(r, r), polynomial(r, kExpm1), r);
+    Value tail = fma(mul(r, r), polynomial(r, kExpm1), r);
     // 2^n * tail + (2^n - 1), halved meanwhile so that 2^128 fits.
-    const Value half = scale(number(0.5F), rounded);
-    const Value y = mul(fma(half, tail, sub(half, number(0.5F))), number(2));
-    const Value isTiny =
-        compare(CmpFPredicate::OLT, make<math::AbsFOp>(x), 0x1p-25F);
+    Value half = scale(number(0.5F), rounded);
+    Value y = mul(fma(half, tail, sub(half, number(0.5F))), number(2));
+    Value isTiny = compare(CmpFPredicate::OLT, make<math::AbsFOp>(x), 0x1p-25F);
     return select(isTiny, x, y);
   }
 
   Value log(Value x) {
-    const Value isSubnormal = compare(CmpFPredicate::OLT, x, 0x1p-126F);
-    const Value bits = toBits(select(isSubnormal, mul(x, number(0x1p23F)), x));
+    Value isSubnormal = compare(CmpFPredicate::OLT, x, 0x1p-126F);
+    Value bits = toBits(select(isSubnormal, mul(x, number(0x1p23F)), x));
     // x = 2^n * (1 + f).
-    const Value exponent = make<arith::ShRSIOp>(
+    Value exponent = make<arith::ShRSIOp>(
         make<arith::SubIOp>(bits, toBits(number(llvm::numbers::inv_sqrt2f))),
         whole(kMantissaBits));
-    const Value f = sub(
-        fromBits(make<arith::SubIOp>(bits, toExponent(exponent))), number(1));
-    const Value n = sub(make<arith::SIToFPOp>(real, exponent),
-                        select(isSubnormal, number(kMantissaBits), number(0)));
+    Value f = sub(fromBits(make<arith::SubIOp>(bits, toExponent(exponent))),
+                  number(1));
+    Value n = sub(make<arith::SIToFPOp>(real, exponent),
+                  select(isSubnormal, number(kMantissaBits), number(0)));
     Value y = fma(mul(f, f), polynomial(f, kLog), mul(n, number(kLn2Low)));
     y = fma(n, number(kLn2High), add(y, f));
     y = select(compare(CmpFPredicate::OEQ, x, kInfinity), x, y);
@@ -115,8 +115,8 @@ public:
 
   Value log1p(Value x) {
     // The ratio undoes the rounding of 1 + x.
-    const Value sum = add(x, number(1));
-    const Value y = mul(log(sum), make<arith::DivFOp>(x, sub(sum, number(1))));
+    Value sum = add(x, number(1));
+    Value y = mul(log(sum), make<arith::DivFOp>(x, sub(sum, number(1))));
     return select(make<arith::OrIOp>(compare(CmpFPredicate::OEQ, sum, 1),
                                      compare(CmpFPredicate::OEQ, x, kInfinity)),
                   x, y);
@@ -168,35 +168,34 @@ private:
 
   Value polynomial(Value x, ArrayRef<float> coefficients) {
     Value y = number(coefficients.back());
-    for (const float coefficient : llvm::reverse(coefficients.drop_back()))
+    for (float coefficient : llvm::reverse(coefficients.drop_back()))
       y = fma(y, x, number(coefficient));
     return y;
   }
 
   /// Splits x into n * ln(2) + r. Returns r, and n + kRounder.
   std::pair<Value, Value> reduce(Value x) {
-    const Value rounded =
-        fma(x, number(llvm::numbers::log2ef), number(kRounder));
-    const Value n = sub(rounded, number(kRounder));
+    Value rounded = fma(x, number(llvm::numbers::log2ef), number(kRounder));
+    Value n = sub(rounded, number(kRounder));
     return {fma(n, number(-kLn2Low), fma(n, number(-kLn2High), x)), rounded};
   }
 
   /// y * 2^n, given n + kRounder. Two steps reach subnormals and infinity.
   Value scale(Value y, Value rounded) {
-    const Value bits = toBits(rounded);
-    const Value half = toExponent(make<arith::ShRUIOp>(bits, whole(1)));
-    const Value rest = make<arith::SubIOp>(toExponent(bits), half);
+    Value bits = toBits(rounded);
+    Value half = toExponent(make<arith::ShRUIOp>(bits, whole(1)));
+    Value rest = make<arith::SubIOp>(toExponent(bits), half);
     return mul(mul(y, fromBits(half)), fromBits(rest));
   }
 
   /// An odd function that rises to 1 at `limit`.
   Value sigmoid(Value x, ArrayRef<float> above, ArrayRef<float> below,
                 float limit) {
-    const Value size = make<math::AbsFOp>(x);
-    const Value square = mul(x, x);
-    const Value numerator = mul(size, polynomial(square, above));
-    const Value y = make<arith::DivFOp>(numerator, polynomial(square, below));
-    const Value bounded = atMost(y, 1);
+    Value size = make<math::AbsFOp>(x);
+    Value square = mul(x, x);
+    Value numerator = mul(size, polynomial(square, above));
+    Value y = make<arith::DivFOp>(numerator, polynomial(square, below));
+    Value bounded = atMost(y, 1);
     return make<math::CopySignOp>(
         select(compare(CmpFPredicate::OGE, size, limit), number(1), bounded),
         x);
@@ -223,14 +222,14 @@ static void approximate(Operation *op) {
   if (!function)
     return;
   Value x = op->getOperand(0);
-  const Type type = x.getType();
+  Type type = x.getType();
   auto vector = dyn_cast<VectorType>(type);
   if (getElementTypeOrSelf(type).getIntOrFloatBitWidth() > 32 ||
       (isa<ShapedType>(type) && (!vector || vector.getRank() != 1)))
     return;
 
   ImplicitLocOpBuilder builder(op->getLoc(), op);
-  const Type real = withElementType(type, builder.getF32Type());
+  Type real = withElementType(type, builder.getF32Type());
   if (type != real)
     x = arith::ExtFOp::create(builder, real, x);
   Approximator approximator(builder, real);

@@ -3,4 +3,5 @@ target_sources(DeepTilePasses PRIVATE
   DistributeThreads.cpp
   LegalizeRuntime.cpp
   OutlineNests.cpp
-  PlanMemory.cpp)
+  PlanMemory.cpp
+  PrepareExport.cpp)

@@ -47,7 +47,7 @@ public:
 
   /// The first iteration of `thread` in a team of `team`.
   Value first(OpBuilder &builder, Value thread, Value team) const {
-    const Value total = getValueOrCreateConstantIndexOp(builder, loc, count);
+    Value total = getValueOrCreateConstantIndexOp(builder, loc, count);
     return arith::CeilDivUIOp::create(
         builder, loc, arith::MulIOp::create(builder, loc, total, thread), team);
   }
@@ -80,16 +80,16 @@ private:
 
 static void distribute(LoopLikeOpInterface loop, int64_t threads) {
   IRRewriter rewriter(loop);
-  const Location loc = loop.getLoc();
+  Location loc = loop.getLoc();
   const Iterations iterations(rewriter, loop);
-  const int64_t maxTeam = std::min(
+  int64_t maxTeam = std::min(
       threads, getConstantIntValue(iterations.size()).value_or(threads));
   if (maxTeam <= 1)
     return;
 
-  const Value one = arith::ConstantIndexOp::create(rewriter, loc, 1);
+  Value one = arith::ConstantIndexOp::create(rewriter, loc, 1);
   Value wanted = queryOpenMP(rewriter, loc, "omp_get_max_threads");
-  for (const OpFoldResult limit :
+  for (OpFoldResult limit :
        {iterations.size(), OpFoldResult(rewriter.getIndexAttr(maxTeam))})
     wanted = arith::MinSIOp::create(
         rewriter, loc, wanted,
@@ -103,10 +103,10 @@ static void distribute(LoopLikeOpInterface loop, int64_t threads) {
 
   // The runtime may grant fewer threads than were asked for.
   rewriter.createBlock(&region.getRegion());
-  const Value team = queryOpenMP(rewriter, loc, "omp_get_num_threads");
-  const Value thread = queryOpenMP(rewriter, loc, "omp_get_thread_num");
-  const Value begin = iterations.first(rewriter, thread, team);
-  const Value end = iterations.first(
+  Value team = queryOpenMP(rewriter, loc, "omp_get_num_threads");
+  Value thread = queryOpenMP(rewriter, loc, "omp_get_thread_num");
+  Value begin = iterations.first(rewriter, thread, team);
+  Value end = iterations.first(
       rewriter, arith::AddIOp::create(rewriter, loc, thread, one), team);
   auto share = scf::ForOp::create(rewriter, loc, begin, end, one);
   omp::TerminatorOp::create(rewriter, loc);
@@ -140,7 +140,7 @@ struct DistributeThreadsPass
         loops.push_back(cast<LoopLikeOpInterface>(op));
       return WalkResult::skip();
     });
-    for (const LoopLikeOpInterface loop : loops)
+    for (LoopLikeOpInterface loop : loops)
       distribute(loop, target->threads);
   }
 };

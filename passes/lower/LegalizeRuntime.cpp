@@ -6,7 +6,6 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "analysis/readers/TargetReader.h"
 #include "passes/Passes.h"
 #include "passes/lower/Lower.h"
 
@@ -16,6 +15,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir;
@@ -24,7 +24,6 @@ namespace deeptile {
 
 #define GEN_PASS_DEF_EXPOSECOPIESPASS
 #define GEN_PASS_DEF_LEGALIZERUNTIMEPASS
-#define GEN_PASS_DEF_RECORDTARGETPASS
 #include "passes/Passes.h.inc"
 
 static ModuleOp enclosingModule(OpBuilder &builder) {
@@ -54,7 +53,7 @@ Value queryOpenMP(OpBuilder &builder, Location loc, StringRef name) {
 static void lowerAssertion(cf::AssertOp op, SymbolTable &symbols,
                            DenseMap<Attribute, LLVM::GlobalOp> &formats) {
   OpBuilder builder(op);
-  const Location loc = op.getLoc();
+  Location loc = op.getLoc();
   LLVM::GlobalOp &format = formats[op.getMsgAttr()];
   if (!format) {
     SmallVector<StringRef> pieces;
@@ -62,7 +61,8 @@ static void lowerAssertion(cf::AssertOp op, SymbolTable &symbols,
     const std::string text = llvm::join(pieces, "%%") + '\n' + '\0';
     OpBuilder detached(op.getContext());
     format = LLVM::GlobalOp::create(
-        detached, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
+        detached, loc,
+        LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
         /*isConstant=*/true, LLVM::Linkage::Private, "deep_tile_message",
         builder.getStringAttr(text));
     symbols.insert(format);
@@ -71,9 +71,9 @@ static void lowerAssertion(cf::AssertOp op, SymbolTable &symbols,
   auto branch = scf::IfOp::create(builder, loc, op.getArg(),
                                   /*withElseRegion=*/true);
   builder.setInsertionPointToStart(branch.elseBlock());
-  const Type integer = builder.getI32Type();
-  const Value standardError = LLVM::ConstantOp::create(builder, loc, integer, 2);
-  const Value text = LLVM::AddressOfOp::create(builder, loc, format);
+  Type integer = builder.getI32Type();
+  Value standardError = LLVM::ConstantOp::create(builder, loc, integer, 2);
+  Value text = LLVM::AddressOfOp::create(builder, loc, format);
   callLibrary(builder, loc, "dprintf",
               LLVM::LLVMFunctionType::get(integer, {integer, text.getType()},
                                           /*isVarArg=*/true),
@@ -93,28 +93,28 @@ static bool isBF16(Type type) { return getElementTypeOrSelf(type).isBF16(); }
 static void convertThroughF32(Operation *op) {
   if (!isa<arith::TruncFOp, arith::ExtFOp>(op))
     return;
-  const Value wide = op->getOperand(0);
-  const Type from = wide.getType();
-  const Type to = op->getResult(0).getType();
+  Value wide = op->getOperand(0);
+  Type from = wide.getType();
+  Type to = op->getResult(0).getType();
   if ((!isBF16(from) && !isBF16(to)) ||
       getElementTypeOrSelf(isBF16(to) ? from : to).isF32())
     return;
   ImplicitLocOpBuilder builder(op->getLoc(), op);
-  const Type real = withElementType(from, builder.getF32Type());
+  Type real = withElementType(from, builder.getF32Type());
   if (isBF16(from)) {
     op->setOperand(0, arith::ExtFOp::create(builder, real, wide));
     return;
   }
-  const Type integer = withElementType(from, builder.getI32Type());
+  Type integer = withElementType(from, builder.getI32Type());
   auto flag = [&](arith::CmpFPredicate predicate, Value a, Value b) -> Value {
-    const Value sizeA = math::AbsFOp::create(builder, a);
-    const Value sizeB = math::AbsFOp::create(builder, b);
+    Value sizeA = math::AbsFOp::create(builder, a);
+    Value sizeB = math::AbsFOp::create(builder, b);
     return arith::ExtUIOp::create(
         builder, integer,
         arith::CmpFOp::create(builder, predicate, sizeA, sizeB));
   };
-  const Value nearest = arith::TruncFOp::create(builder, real, wide);
-  const Value back = arith::ExtFOp::create(builder, from, nearest);
+  Value nearest = arith::TruncFOp::create(builder, real, wide);
+  Value back = arith::ExtFOp::create(builder, from, nearest);
   Value bits = arith::BitcastOp::create(builder, integer, nearest);
   bits = arith::SubIOp::create(builder, bits,
                                flag(arith::CmpFPredicate::OGT, back, wide));
@@ -134,18 +134,52 @@ static void computeInF32(Operation *op) {
           arith::TruncFOp>(op))
     return;
   ImplicitLocOpBuilder builder(op->getLoc(), op);
-  const Type f32 = builder.getF32Type();
+  Type f32 = builder.getF32Type();
   for (OpOperand &operand : op->getOpOperands())
-    if (const Type type = operand.get().getType(); isBF16(type))
+    if (Type type = operand.get().getType(); isBF16(type))
       operand.set(arith::ExtFOp::create(builder, withElementType(type, f32),
                                         operand.get()));
   builder.setInsertionPointAfter(op);
   for (Value result : op->getResults())
-    if (const Type type = result.getType(); isBF16(type)) {
+    if (Type type = result.getType(); isBF16(type)) {
       result.setType(withElementType(type, f32));
       auto rounded = arith::TruncFOp::create(builder, type, result);
       result.replaceAllUsesExcept(rounded, rounded);
     }
+}
+
+/// LLVM makes conversions of its own when it selects between bf16 values, and
+/// calls this for them. Older versions of libgcc lack it. It must itself have
+/// no such select.
+constexpr StringLiteral kRoundToBF16 = R"mlir(
+llvm.func weak hidden @__truncsfbf2(%x: f32) -> bf16 {
+  %one = arith.constant 1 : i32
+  %shift = arith.constant 16 : i32
+  %half = arith.constant 0x7fff : i32
+  %quiet = arith.constant 0x400000 : i32
+  %bits = arith.bitcast %x : f32 to i32
+  %high = arith.shrui %bits, %shift : i32
+  %odd = arith.andi %high, %one : i32
+  %bias = arith.addi %half, %odd : i32
+  %up = arith.addi %bits, %bias : i32
+  %nan = arith.ori %bits, %quiet : i32
+  %isNan = arith.cmpf uno, %x, %x : f32
+  %wide = arith.select %isNan, %nan, %up : i32
+  %low = arith.shrui %wide, %shift : i32
+  %narrow = arith.trunci %low : i32 to i16
+  %y = arith.bitcast %narrow : i16 to bf16
+  llvm.return %y : bf16
+})mlir";
+
+static LogicalResult defineRounding(ModuleOp module) {
+  WalkResult search = module.walk([](Operation *op) {
+    return llvm::any_of(op->getResultTypes(), isBF16) ? WalkResult::interrupt()
+                                                      : WalkResult::advance();
+  });
+  if (!search.wasInterrupted() || module.lookupSymbol("__truncsfbf2"))
+    return success();
+  return parseSourceString(kRoundToBF16, module.getBody(),
+                           ParserConfig(module.getContext(), false));
 }
 
 static LogicalResult expandArithmetic(ModuleOp module) {
@@ -166,8 +200,9 @@ static LogicalResult expandArithmetic(ModuleOp module) {
   target.addIllegalOp<arith::CeilDivSIOp, arith::CeilDivUIOp,
                       arith::FloorDivSIOp>();
   // LLVM has no intrinsic for these, or upstream's stand-in is inexact near 0.
-  target.addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
-                      math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
+  target
+      .addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                    math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
   return applyPartialConversion(module, target, std::move(patterns));
 }
 
@@ -193,28 +228,9 @@ struct LegalizeRuntimePass
     DenseMap<Attribute, LLVM::GlobalOp> formats;
     getOperation().walk(
         [&](cf::AssertOp op) { lowerAssertion(op, symbols, formats); });
-    if (failed(expandArithmetic(getOperation())))
+    if (failed(expandArithmetic(getOperation())) ||
+        failed(defineRounding(getOperation())))
       signalPassFailure();
-  }
-};
-
-struct RecordTargetPass : impl::RecordTargetPassBase<RecordTargetPass> {
-  using Base::Base;
-
-  void runOnOperation() override {
-    // For the host, the choice is left to whoever compiles the LLVM IR.
-    if (cpu.empty() && triple.empty())
-      return;
-    ModuleOp module = getOperation();
-    FailureOr<Target> target = readTarget(
-        module, {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
-    if (failed(target))
-      return signalPassFailure();
-    module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
-                    StringAttr::get(&getContext(), target->triple));
-    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-      if (!function.isExternal())
-        function.setTargetCpu(target->cpu);
   }
 };
 

@@ -34,9 +34,9 @@ outline(RewriterBase &rewriter, scf::ExecuteRegionOp nest) {
       nest.getLoc(), "deep_tile_nest",
       rewriter.getFunctionType(body.getArgumentTypes(), nest.getResultTypes()));
   function.setPrivate();
-  function->setAttr("llvm.linkage",
-                    LLVM::LinkageAttr::get(rewriter.getContext(),
-                                           LLVM::Linkage::Internal));
+  function->setAttr(
+      "llvm.linkage",
+      LLVM::LinkageAttr::get(rewriter.getContext(), LLVM::Linkage::Internal));
   function.getBody().takeBody(body);
   Operation *yield = function.front().getTerminator();
   rewriter.setInsertionPoint(yield);
@@ -86,7 +86,7 @@ struct OutlineNestsPass : impl::OutlineNestsPassBase<OutlineNestsPass> {
       return;
     Library library(getOperation());
     IRRewriter rewriter(&getContext());
-    for (const scf::ExecuteRegionOp nest : nests) {
+    for (scf::ExecuteRegionOp nest : nests) {
       auto [function, arguments] = outline(rewriter, nest);
       rewriter.setInsertionPoint(nest);
       rewriter.replaceOpWithNewOp<func::CallOp>(nest, library.intern(function),

@@ -65,7 +65,7 @@ static bool hasPlainElements(MemRefType type) {
 
 static std::optional<int64_t> boundBytes(memref::AllocOp alloc) {
   int64_t bytes = elementBytes(alloc);
-  for (const OpFoldResult size : alloc.getMixedSizes()) {
+  for (OpFoldResult size : alloc.getMixedSizes()) {
     std::optional<int64_t> bound = getConstantIntValue(size);
     if (!bound)
       bound = ValueBoundsConstraintSet::computeConstantBound(
@@ -84,13 +84,13 @@ static void collect(Block &block, size_t &place,
   for (Operation &op : block) {
     ++place;
     if (auto alloc = dyn_cast<memref::AllocOp>(op)) {
-      const MemRefType type = alloc.getType();
+      MemRefType type = alloc.getType();
       if (type.getLayout().isIdentity() && !type.getMemorySpace() &&
           hasPlainElements(type) &&
           alloc.getAlignment().value_or(1) <= kAlignment)
         births[alloc] = place;
     } else if (auto dealloc = dyn_cast<memref::DeallocOp>(op)) {
-      if (const size_t birth = births.lookup(dealloc.getMemref())) {
+      if (size_t birth = births.lookup(dealloc.getMemref())) {
         births.erase(dealloc.getMemref());
         auto freed = dealloc.getMemref().getDefiningOp<memref::AllocOp>();
         found.push_back({freed, dealloc, birth, place, boundBytes(freed)});
@@ -109,8 +109,9 @@ static SmallVector<Temporary> collect(Block &block) {
   size_t place = 0;
   collect(block, place, found);
   // Largest first, so that a slot's first tenant sets its size.
-  llvm::stable_sort(found, [](const Temporary &a, const Temporary &b) {
-    return a.maxBytes.value_or(INT64_MAX) > b.maxBytes.value_or(INT64_MAX);
+  llvm::sort(found, [](const Temporary &a, const Temporary &b) {
+    return std::pair(a.maxBytes.value_or(INT64_MAX), b.birth) >
+           std::pair(b.maxBytes.value_or(INT64_MAX), a.birth);
   });
   return found;
 }
@@ -121,7 +122,7 @@ static SmallVector<Slot> assignSlots(ArrayRef<Temporary> temporaries,
                                      int64_t limit) {
   SmallVector<Slot> slots;
   for (const Temporary &temporary : temporaries) {
-    const int64_t bytes = temporary.maxBytes.value_or(0);
+    int64_t bytes = temporary.maxBytes.value_or(0);
     Slot *slot = llvm::find_if(slots, [&](const Slot &candidate) {
       return llvm::all_of(candidate.tenants, [&](const Temporary &other) {
         return other.death < temporary.birth || temporary.death < other.birth;
@@ -158,7 +159,7 @@ static void hoist(Value value, Operation *point) {
   Operation *ancestor = value.getParentBlock()->findAncestorOpInBlock(*point);
   if (!op || (ancestor && op->isBeforeInBlock(ancestor)))
     return;
-  for (const Value operand : op->getOperands())
+  for (Value operand : op->getOperands())
     hoist(operand, point);
   op->moveBefore(point);
 }
@@ -193,7 +194,7 @@ public:
   }
 
   void placeOnStack() {
-    const int64_t bytes = getConstantIntValue(offsets.back()).value_or(0);
+    int64_t bytes = getConstantIntValue(offsets.back()).value_or(0);
     moveIn(memref::AllocaOp::create(builder, bytesType(bytes),
                                     builder.getI64IntegerAttr(kAlignment)),
            constant(0));
@@ -204,10 +205,9 @@ public:
 
   /// Makes one arena for each thread, as a temporary around their region.
   void placeAround(Operation *region, int64_t threads) {
-    const Value memory = allocate(threads, region->getNextNode());
+    Value memory = allocate(threads, region->getNextNode());
     builder.setInsertionPointToStart(&region->getRegion(0).front());
-    const Value thread =
-        queryOpenMP(builder, builder.getLoc(), "omp_get_thread_num");
+    Value thread = queryOpenMP(builder, builder.getLoc(), "omp_get_thread_num");
     moveIn(memory, arith::MulIOp::create(builder, thread, offsets.back()));
   }
 
@@ -221,18 +221,19 @@ private:
 
   Value measure(Temporary temporary) {
     Value bytes = constant(elementBytes(temporary.alloc));
-    for (const Value size : temporary.alloc.getDynamicSizes())
+    for (Value size : temporary.alloc.getDynamicSizes())
       hoist(size, point);
-    for (const Value size : getValueOrCreateConstantIndexOp(
+    for (Value size : getValueOrCreateConstantIndexOp(
              builder, builder.getLoc(), temporary.alloc.getMixedSizes()))
       bytes = builder.createOrFold<arith::MulIOp>(bytes, size);
     return arith::AndIOp::create(
-        builder, arith::AddIOp::create(builder, bytes, constant(kAlignment - 1)),
+        builder,
+        arith::AddIOp::create(builder, bytes, constant(kAlignment - 1)),
         constant(-kAlignment));
   }
 
   Value allocate(int64_t copies, Operation *end) {
-    const Value bytes =
+    Value bytes =
         builder.createOrFold<arith::MulIOp>(offsets.back(), constant(copies));
     auto memory = memref::AllocOp::create(builder, getAsOpFoldResult(bytes),
                                           builder.getI8Type());
@@ -247,9 +248,9 @@ private:
   void moveIn(Value memory, Value base) {
     for (auto [slot, offset, end] :
          llvm::zip(slots, offsets, llvm::drop_begin(offsets))) {
-      const Value start = builder.createOrFold<arith::AddIOp>(base, offset);
-      const Value size = builder.createOrFold<arith::SubIOp>(end, offset);
-      const Value bytes = memref::ViewOp::create(
+      Value start = builder.createOrFold<arith::AddIOp>(base, offset);
+      Value size = builder.createOrFold<arith::SubIOp>(end, offset);
+      Value bytes = memref::ViewOp::create(
           builder, bytesType(ShapedType::kDynamic), memory, start, size);
       for (Temporary tenant : slot.tenants) {
         IRRewriter rewriter(tenant.alloc);
@@ -342,9 +343,9 @@ static void checkSize(memref::AllocOp alloc) {
     return arith::ConstantOp::create(builder, builder.getF64FloatAttr(value));
   };
   Value bytes = number(static_cast<double>(elementBytes(alloc)));
-  for (const Value size : getValueOrCreateConstantIndexOp(
-           builder, alloc.getLoc(), alloc.getMixedSizes())) {
-    const Value integer =
+  for (Value size : getValueOrCreateConstantIndexOp(builder, alloc.getLoc(),
+                                                    alloc.getMixedSizes())) {
+    Value integer =
         arith::IndexCastOp::create(builder, builder.getI64Type(), size);
     bytes = arith::MulFOp::create(
         builder, bytes,
@@ -358,9 +359,9 @@ static void checkSize(memref::AllocOp alloc) {
 
 static void checkResult(memref::AllocOp alloc) {
   ImplicitLocOpBuilder builder(alloc.getLoc(), alloc->getNextNode());
-  const Value address =
+  Value address =
       memref::ExtractAlignedPointerAsIndexOp::create(builder, alloc);
-  const Value null = arith::ConstantIndexOp::create(builder, 0);
+  Value null = arith::ConstantIndexOp::create(builder, 0);
   cf::AssertOp::create(
       builder,
       arith::CmpIOp::create(builder, arith::CmpIPredicate::ne, address, null),
@@ -373,7 +374,7 @@ struct PlanMemoryPass : impl::PlanMemoryPassBase<PlanMemoryPass> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
       // Stack arenas would add up along a chain of calls.
-      const bool isLeaf =
+      bool isLeaf =
           !function.walk([](func::CallOp) { return WalkResult::interrupt(); })
                .wasInterrupted();
       function.walk(checkSize);
