@@ -87,6 +87,7 @@ Value createEmptyLike(OpBuilder &builder, Value tensor,
 }
 
 Value getSplatValue(OpBuilder &builder, Value tensor) {
+  tensor = skipReshapes(tensor);
   Type element = getElementTypeOrSelf(tensor);
   if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
     return fill.value().getType() == element ? fill.value() : nullptr;

@@ -32,7 +32,7 @@ static void unshareStarts(linalg::LinalgOp op) {
   OpBuilder builder(op);
   for (OpOperand &init : op.getDpsInitsMutable()) {
     Value splat = getSplatValue(builder, init.get());
-    if (!splat && !init.get().getDefiningOp<tensor::EmptyOp>())
+    if (!splat && !skipReshapes(init.get()).getDefiningOp<tensor::EmptyOp>())
       continue;
     // A fill that writes into something of the program's keeps doing so.
     auto fill = init.get().getDefiningOp<linalg::FillOp>();

@@ -40,6 +40,8 @@ constexpr double kMinWork = 1 << 17;
 constexpr double kElementWork = 4;
 /// What a dynamic extent is taken to be.
 constexpr int64_t kTypicalExtent = 256;
+/// Without weights a small block costs little, and shares out few rows evenly.
+constexpr int64_t kDynamicRows = 16;
 
 namespace {
 
@@ -114,6 +116,17 @@ static bool canTile(Operation *any) {
          op.hasOnlyProjectedPermutations();
 }
 
+/// Whether `op`, if a layer, has an input that every axis cuts. If not, the axes
+/// cut its columns as well as its rows, as heads do those of a projection.
+static bool readsRows(LinalgOp op, const Loops &loops) {
+  return !isLayer(op) ||
+         llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
+           return llvm::all_of(loops, [&](unsigned loop) {
+             return op.getMatchingIndexingMap(input).isFunctionOfDim(loop);
+           });
+         });
+}
+
 /// The largest group that ends in `root` and has none of `barred`. An op joins
 /// if all its readers have, and they agree on its loops.
 static Group grow(LinalgOp root, const Loops &axes,
@@ -143,7 +156,7 @@ static Group grow(LinalgOp root, const Loops &axes,
                            ? Loops()
                            : traceLoops(use, reader->second));
     }
-    if (llvm::all_equal(traced) && !traced.front().empty())
+    if (llvm::all_equal(traced) && !traced.front().empty() && readsRows(cast<LinalgOp>(op), traced.front()))
       join(op, traced.front());
   }
   return group;
@@ -259,7 +272,9 @@ static bool chooseBlock(Group &group, const Target &target) {
     if (footprint.isBatch[axis] || !whole)
       continue;
     int64_t extent = typical(extents[axis]);
-    int64_t size = chooseSize(extent, rows, blocks / extent, footprint, target);
+    int64_t size = ShapedType::isDynamic(extents[axis]) && footprint.layers == 0
+                       ? kDynamicRows
+                       : chooseSize(extent, rows, blocks / extent, footprint, target);
     group.block[axis] = size;
     blocks = blocks / extent * llvm::divideCeilSigned(extent, size);
     rows *= size;
@@ -284,24 +299,27 @@ static bool chooseBlock(Group &group, const Target &target) {
 /// whether `root` reads it or the contraction before it does.
 static SmallVector<Loops> listAxes(LinalgOp root) {
   SmallVector<Loops> choices;
-  AffineMap result = root.getIndexingMapsArray().back();
-  auto addInputs = [&](LinalgOp op, function_ref<unsigned(unsigned)> toLoop) {
+  Loops parallel;
+  for (AffineExpr loop : root.getIndexingMapsArray().back().getResults())
+    parallel.push_back(cast<AffineDimExpr>(loop).getPosition());
+  auto addInputs = [&](LinalgOp op, const Loops &loops) {
     for (OpOperand *input : op.getDpsInputOperands()) {
+      if (!canTile(input->get().getDefiningOp()))
+        continue;
+      AffineMap map = op.getMatchingIndexingMap(input);
       Loops axes;
-      for (unsigned dim : llvm::seq(result.getNumResults()))
-        if (op.getMatchingIndexingMap(input).isFunctionOfDim(
-                toLoop(result.getDimPosition(dim))))
-          axes.push_back(result.getDimPosition(dim));
-      if (canTile(input->get().getDefiningOp()) && !axes.empty() &&
-          !llvm::is_contained(choices, axes))
+      for (unsigned dim : llvm::seq(map.getNumResults()))
+        if (const auto *at = llvm::find(loops, map.getDimPosition(dim));
+            at != loops.end())
+          axes.push_back(parallel[at - loops.begin()]);
+      if (!axes.empty() && !llvm::is_contained(choices, axes))
         choices.push_back(axes);
     }
   };
-  addInputs(root, [](unsigned loop) { return loop; });
+  addInputs(root, parallel);
   if (LinalgOp contraction = contractionOf(root); canTile(contraction))
-    addInputs(contraction, [&](unsigned loop) {
-      return traceLoops(*findProduct(cast<linalg::GenericOp>(root)), {loop})[0];
-    });
+    addInputs(contraction,
+              traceLoops(*findProduct(cast<linalg::GenericOp>(root)), parallel));
   return choices;
 }
 
