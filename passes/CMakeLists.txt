@@ -9,8 +9,7 @@ deep_tile_use_mlir(DeepTilePasses)
 target_link_libraries(DeepTilePasses PUBLIC DeepTileReaders)
 
 # Each folder adds its sources to DeepTilePasses.
-file(GLOB stages CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(stage IN LISTS stages)
-  cmake_path(GET stage PARENT_PATH folder)
-  add_subdirectory(${folder})
-endforeach()
+add_subdirectory(graph)
+add_subdirectory(nest)
+add_subdirectory(emit)
+add_subdirectory(lower)

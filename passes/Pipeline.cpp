@@ -74,7 +74,12 @@ static void addLLVMLowering(OpPassManager &pm) {
 
 void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
   buildBufferPipeline(pm, options);
+  pm.addPass(
+      createContractionOpPass(withTarget<ContractionOpPassOptions>(options)));
   pm.addPass(createExposeCopiesPass());
+  auto emitter = withTarget<EmitKernelsPassOptions>(options);
+  emitter.expandInstructions = options.expandInstructions;
+  pm.addPass(createEmitKernelsPass(emitter));
 
   pm.addPass(createSymbolDCEPass());
   pm.addPass(createConvertLinalgToLoopsPass());
@@ -89,18 +94,7 @@ void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
 }
 
 void registerPasses() {
-  registerDecomposePass();
-  registerFusePass();
-  registerMarkEpiloguesPass();
-  registerTileRowsPass();
-  registerBufferizePass();
-  registerExposeCopiesPass();
-  registerDistributeThreadsPass();
-  registerPlanMemoryPass();
-  registerOutlineNestsPass();
-  registerApproximateMathPass();
-  registerLegalizeRuntimePass();
-  registerPrepareExportPass();
+  registerDeepTilePasses();
   static const PassPipelineRegistration<PipelineOptions> pipeline(
       "deep-tile-pipeline", "Compile linalg to the LLVM dialect with OpenMP",
       buildPipeline);

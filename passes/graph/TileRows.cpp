@@ -116,8 +116,8 @@ static bool canTile(Operation *any) {
          op.hasOnlyProjectedPermutations();
 }
 
-/// Whether `op`, if a layer, has an input that every axis cuts. If not, the axes
-/// cut its columns as well as its rows, as heads do those of a projection.
+/// Whether `op`, if a layer, has an input that every axis cuts. If not, the
+/// axes cut its columns as well as its rows, as heads do those of a projection.
 static bool readsRows(LinalgOp op, const Loops &loops) {
   return !isLayer(op) ||
          llvm::any_of(op.getDpsInputOperands(), [&](OpOperand *input) {
@@ -156,7 +156,8 @@ static Group grow(LinalgOp root, const Loops &axes,
                            ? Loops()
                            : traceLoops(use, reader->second));
     }
-    if (llvm::all_equal(traced) && !traced.front().empty() && readsRows(cast<LinalgOp>(op), traced.front()))
+    if (llvm::all_equal(traced) && !traced.front().empty() &&
+        readsRows(cast<LinalgOp>(op), traced.front()))
       join(op, traced.front());
   }
   return group;
@@ -272,9 +273,10 @@ static bool chooseBlock(Group &group, const Target &target) {
     if (footprint.isBatch[axis] || !whole)
       continue;
     int64_t extent = typical(extents[axis]);
-    int64_t size = ShapedType::isDynamic(extents[axis]) && footprint.layers == 0
-                       ? kDynamicRows
-                       : chooseSize(extent, rows, blocks / extent, footprint, target);
+    int64_t size =
+        ShapedType::isDynamic(extents[axis]) && footprint.layers == 0
+            ? kDynamicRows
+            : chooseSize(extent, rows, blocks / extent, footprint, target);
     group.block[axis] = size;
     blocks = blocks / extent * llvm::divideCeilSigned(extent, size);
     rows *= size;
@@ -318,8 +320,9 @@ static SmallVector<Loops> listAxes(LinalgOp root) {
   };
   addInputs(root, parallel);
   if (LinalgOp contraction = contractionOf(root); canTile(contraction))
-    addInputs(contraction,
-              traceLoops(*findProduct(cast<linalg::GenericOp>(root)), parallel));
+    addInputs(
+        contraction,
+        traceLoops(*findProduct(cast<linalg::GenericOp>(root)), parallel));
   return choices;
 }
 
