@@ -81,7 +81,7 @@ struct Search {
 
 class Tuner {
 public:
-  Tuner(const Program &program, const TuneRequest &request);
+  Tuner(const Program &input, const TuneRequest &request);
   void search();
   /// The input with the winners pinned, after a last match against the default.
   jit::Module finish(raw_ostream &os);
@@ -99,6 +99,8 @@ private:
   std::vector<Expectation> expectations;
   /// The default plans' call, then each call that beat the one before it.
   std::vector<jit::Call> leaders;
+  /// Whether any contraction has dynamic sizes.
+  bool dynamic = false;
   double speedup = 1;
   int trials = 0;
 };
@@ -162,6 +164,12 @@ Tuner::Tuner(const Program &input, const TuneRequest &request)
   numberSources(numbered);
   searches = listSearches(survey(
       specialize(numbered, signature, arguments).module, program.options));
+  keepOnly(numbered, signature.name);
+  dynamic = any_of(survey(numbered, program.options).findings,
+                   [](const Finding &finding) {
+                     return any_of(finding.problem.dims,
+                                   [](const Dim &dim) { return dim.dynamic; });
+                   });
   if (searches.empty())
     fail("@" + signature.name + " has no contraction to tune");
   leaders.push_back(orFail(prepare(program.module.clone())));
@@ -261,10 +269,7 @@ jit::Module Tuner::finish(raw_ostream &os) {
 
   // Unpinned, dynamic sizes get several plans and a choice at run time, which
   // no set of pins can spell.
-  if (!improved &&
-      any_of(signature.arguments, [](const jit::Parameter &argument) {
-        return is_contained(argument.layout.sizes, jit::kDynamic);
-      }))
+  if (!improved && dynamic)
     return program.module.clone();
   for (Search &search : searches) {
     if (!improved)

@@ -72,7 +72,7 @@ public:
 
 private:
   friend class Kernel;
-  Call(Kernel kernel, llvm::ArrayRef<Buffer> arguments);
+  Call(Kernel callee, llvm::ArrayRef<Buffer> buffers);
   bool ownsAllocation(size_t word) const;
   void freeResults() const;
 
