@@ -26,10 +26,20 @@ constexpr size_t kLargeNestOps = 64;
 static std::pair<func::FuncOp, SmallVector<Value>>
 outline(RewriterBase &rewriter, scf::ExecuteRegionOp nest) {
   Region &body = nest.getRegion();
-  SmallVector<Value> arguments =
-      makeRegionIsolatedFromAbove(rewriter, body, [](Operation *op) {
-        return op->hasTrait<OpTrait::ConstantLike>();
-      });
+  SetVector<Value> captured;
+  getUsedValuesDefinedAbove(body, captured);
+  SmallVector<Value> arguments;
+  rewriter.setInsertionPointToStart(&body.front());
+  for (Value value : captured) {
+    Value inside;
+    if (matchPattern(value, m_Constant())) {
+      inside = rewriter.clone(*value.getDefiningOp())->getResult(0);
+    } else {
+      inside = body.addArgument(value.getType(), value.getLoc());
+      arguments.push_back(value);
+    }
+    replaceAllUsesInRegionWith(value, inside, body);
+  }
   auto function = func::FuncOp::create(
       nest.getLoc(), "deep_tile_nest",
       rewriter.getFunctionType(body.getArgumentTypes(), nest.getResultTypes()));
