@@ -2,7 +2,9 @@
 
 #include "passes/Passes.h"
 #include "plugin/BareFlags.h"
+#include "plugin/TransformOps.h"
 
+#include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
 
 #include <mutex>
@@ -15,5 +17,13 @@ extern "C" mlir::PassPluginLibraryInfo mlirGetPassPluginInfo() {
               deeptile::registerPasses();
               deeptile::addBareFlags();
             });
+          }};
+}
+
+/// The entry point for --load-dialect-plugin.
+extern "C" mlir::DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "DeepTile", DEEP_TILE_VERSION,
+          [](mlir::DialectRegistry *registry) {
+            deeptile::registerTransformOps(*registry);
           }};
 }

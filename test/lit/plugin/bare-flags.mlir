@@ -1,10 +1,27 @@
-// The pipeline is a bare flag, with options, in its place among other flags.
+// A pass is a bare flag, with options, in its place among other flags.
+// RUN: %deep-tile-opt %s --cse --deep-tile-contraction-op=threads=3 --symbol-dce \
+// RUN:   --dump-pass-pipeline 2>&1 | FileCheck %s --check-prefix=PASS
+// PASS:      builtin.module(
+// PASS-NEXT:   cse,
+// PASS-NEXT:   deep-tile-contraction-op{{.*}}threads=3
+// PASS-NEXT:   symbol-dce
+// PASS:      deep_tile.nest
+
+// RUN: %deep-tile-opt %s --cse --deep-tile-contraction-op -o /dev/null \
+// RUN:   --mlir-print-ir-before=deep-tile-contraction-op \
+// RUN:   --mlir-print-ir-after=deep-tile-contraction-op 2>&1 | FileCheck %s --check-prefix=PRINT
+// PRINT:     IR Dump Before {{.*}}deep-tile-contraction-op
+// PRINT-NOT: deep_tile.nest
+// PRINT:     IR Dump After {{.*}}deep-tile-contraction-op
+// PRINT:     deep_tile.nest
+
+// So is the pipeline.
 // RUN: %deep-tile-opt %s --cse --deep-tile-pipeline=threads=1 --symbol-dce \
 // RUN:   --dump-pass-pipeline 2>&1 | FileCheck %s --check-prefix=ORDER
 // ORDER:      builtin.module(
 // ORDER-NEXT:   cse,
-// ORDER:        one-shot-bufferize
-// ORDER:        symbol-dce
+// ORDER:        deep-tile-contraction-op{{.*}}threads=1
+// ORDER:        symbol-dce{{$}}
 // ORDER-NEXT: )
 // ORDER:      llvm.func @product
 
