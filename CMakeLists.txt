@@ -28,6 +28,7 @@ else()
   add_subdirectory(passes)
   add_subdirectory(plugin)
   add_subdirectory(tools)
+  include(cmake/Install.cmake)
 endif()
 
 if(DEEP_TILE_BUILD_TESTS)

@@ -9,6 +9,9 @@ if(NOT LLVM_VERSION_MAJOR EQUAL DEEP_TILE_LLVM_MAJOR)
     "MLIR ${DEEP_TILE_LLVM_MAJOR} installation.")
 endif()
 
+set(DEEP_TILE_MLIR_LIBRARIES MLIR LLVM CACHE STRING
+  "What to link for MLIR and LLVM: the shared libraries, or static components")
+
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
 include(AddLLVM)
@@ -36,9 +39,9 @@ target_precompile_headers(DeepTilePrecompiled PRIVATE
   <mlir/Pass/Pass.h>
   <mlir/Pass/PassManager.h>)
 
-# Links `target` to the shared MLIR and LLVM, and gives it the precompiled
+# Links `target` to MLIR and LLVM, and gives it the precompiled
 # header. The target must not set flags that change the language, like -fopenmp.
 function(deep_tile_use_mlir target)
-  target_link_libraries(${target} PUBLIC MLIR LLVM)
+  target_link_libraries(${target} PUBLIC ${DEEP_TILE_MLIR_LIBRARIES})
   target_precompile_headers(${target} REUSE_FROM DeepTilePrecompiled)
 endfunction()

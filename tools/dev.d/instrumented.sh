@@ -6,8 +6,18 @@ readonly llvm_source=$cache/llvm-source
 readonly msan_libcxx=$cache/msan-libcxx
 readonly msan_mlir=$cache/msan-mlir
 
-# The parts of MLIR that the passes under msan-full link.
-readonly msan_mlir_libraries=(MLIRLinalgTransforms MLIRLLVMDialect MLIRDLTIDialect MLIROptLib)
+# The parts of LLVM and MLIR that the pipeline links.
+readonly msan_mlir_libraries=(
+  LLVM{X86,AArch64}{Desc,Info} MLIR{OptLib,DLTIDialect,BufferizationPipelines}
+  MLIR{ControlFlow,Linalg,Math}Transforms MLIRSCFTo{ControlFlow,OpenMP}
+  MLIR{Arith,Complex,ControlFlow,Func,Index,Math,MemRef,OpenMP,UB}ToLLVM
+  MLIR{AffineToStandard,ComplexToStandard,ConvertToLLVMPass,ReconcileUnrealizedCasts}
+  MLIR{BufferizationToMemRef,MathToFuncs,VectorToLLVMPass}
+)
+
+# Those depend on LLVM's optimizer and object readers, some 600 files that the
+# pipeline never calls. Should it start to, the link fails.
+readonly never_called='^lib/(Analysis|DebugInfo|Frontend|IRReader|Object|ProfileData|TextAPI|Transforms)'
 
 # Fetches through a private copy of apt's state, so the system's stays as it is.
 need_llvm_source() {
@@ -49,7 +59,7 @@ need_msan_libcxx() {
   rm -rf "$build"
 }
 
-# An interrupted build resumes where it stopped.
+# Builds $msan_mlir/libAll.a. An interrupted build resumes where it stopped.
 need_msan_mlir() {
   need_msan_libcxx
   cp -u cmake/PrecompileInMLIR.cmake "$cache"
@@ -61,7 +71,7 @@ need_msan_mlir() {
       -DCMAKE_CXX_FLAGS="-fsanitize=memory -nostdinc++ -isystem $msan_libcxx/include/c++/v1" \
       -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=lld -stdlib=libc++ -L$msan_libcxx/lib" \
       -DCMAKE_PROJECT_LLVM_INCLUDE="$cache/PrecompileInMLIR.cmake" \
-      -DLLVM_ENABLE_PROJECTS=mlir -DLLVM_TARGETS_TO_BUILD= \
+      -DLLVM_ENABLE_PROJECTS=mlir -DLLVM_TARGETS_TO_BUILD='X86;AArch64' \
       -DLLVM_ENABLE_{ASSERTIONS,RTTI,LIBCXX}=ON -DLLVM_DISABLE_ASSEMBLY_FILES=ON \
       -DLLVM_ENABLE_{WARNINGS,ZLIB,ZSTD,LIBXML2,LIBEDIT}=OFF \
       -DLLVM_INCLUDE_{TESTS,BENCHMARKS,EXAMPLES}=OFF \
@@ -69,5 +79,12 @@ need_msan_mlir() {
       -DLLVM_{,HEADERS_}TABLEGEN="$llvm_prefix/bin/llvm-tblgen" \
       -DMLIR_TABLEGEN="$llvm_prefix/bin/mlir-tblgen" \
       -DMLIR_LINALG_ODS_YAML_GEN="$llvm_prefix/bin/mlir-linalg-ods-yaml-gen"
-  cmake --build "$msan_mlir" --parallel "$(nproc)" --target "${msan_mlir_libraries[@]}"
+  (
+    cd "$msan_mlir"
+    mapfile -t objects < <(ninja -t inputs "${msan_mlir_libraries[@]}" |
+      grep '\.o$' | grep -vE "$never_called")
+    ninja -j "$(nproc)" "${objects[@]}"
+    rm -f libAll.a
+    llvm-ar-22 qcsT libAll.a "${objects[@]}"
+  )
 }

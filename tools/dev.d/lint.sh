@@ -23,7 +23,7 @@ on_files() {
 
 # clang-tidy reads the build's compile commands, generated and precompiled headers.
 tidy() {
-  build default DeepTilePrecompiled DeepTilePassesIncGen
+  build default DeepTilePrecompiled DeepTile{Passes,TransformOps}IncGen
   [[ " $*" != *' bench/'* ]] || tools/dev bench build
   printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p build
 }
@@ -36,7 +36,7 @@ lint() {
   on_files '\.py$' ruff format --check --quiet
   on_files '\.py$' ruff check --quiet
   on_files '^(bench|examples|tools)/.*\.py$' mypy
-  on_files '(^|/)(dev|run)$' shellcheck --external-sources --check-sourced
+  on_files '^test/.*\.sh$|(^|/)(dev|run)$' shellcheck --external-sources --check-sourced
   on_files '^\.github/workflows/' actionlint
   on_files '\.cpp$' tidy
   ((${#failed[@]} == 0)) || die "lint failed: ${failed[*]}"

@@ -31,7 +31,7 @@ need_packages() {
 need_toolchain() {
   need_packages cmake ninja-build g++ git python3 clang-22 lld-22 llvm-22-dev \
     llvm-22-tools libmlir-22-dev mlir-22-tools libomp-22-dev libclang-rt-22-dev \
-    libgtest-dev libgmock-dev
+    libgtest-dev libgmock-dev qemu-user
 }
 
 # build PRESET [TARGET]...
@@ -45,7 +45,7 @@ build() {
 
 # run_tests PRESET [CTEST_OPTION]...
 run_tests() {
-  need_packages python3-numpy qemu-user libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
+  need_packages python3-numpy libc6-dev-arm64-cross libgcc-12-dev-arm64-cross
   build "$1"
   ctest --parallel "$(nproc)" --preset "$@"
 }
