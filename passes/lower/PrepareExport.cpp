@@ -38,11 +38,10 @@ static void spellAsBytes(LLVM::GlobalOp global) {
   global.setGlobalType(LLVM::LLVMArrayType::get(byte, data.size()));
   global.setAlignment(
       std::max(global.getAlignment().value_or(1), kConstantAlignment));
-  if (resource)
-    global.setValueAttr(
-        DenseResourceElementsAttr::get(bytes, resource.getRawHandle()));
-  else
-    global.setValueAttr(DenseElementsAttr::getFromRawBuffer(bytes, data));
+  // The context keeps the data alive. The new blob asks for no alignment, which
+  // mlir-translate could not give it when reading bytecode.
+  global.setValueAttr(DenseResourceElementsAttr::get(
+      bytes, global.getName(), UnmanagedAsmResourceBlob::allocateWithAlign(data, 1)));
 }
 
 namespace {
