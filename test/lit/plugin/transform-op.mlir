@@ -40,15 +40,15 @@ module attributes {transform.with_named_sequence} {
 // CHECK:         test.tile
 // CHECK-NOT:     linalg.matmul ins
 // CHECK:         return
-func.func @several(%a: tensor<?x40xf32>, %b: tensor<41x40xf32>, %c: tensor<?x40xf32>,
+func.func @several(%a: tensor<?x40xf32>, %b: tensor<40x40xf32>, %c: tensor<?x40xf32>,
                    %row: tensor<1x40xf32>) -> (tensor<?x40xf32>, tensor<1x40xf32>) {
   %zero = arith.constant 0.0 : f32
   %zeros = linalg.fill ins(%zero : f32) outs(%c : tensor<?x40xf32>) -> tensor<?x40xf32>
-  %0 = linalg.matmul ins(%a, %b : tensor<?x40xf32>, tensor<41x40xf32>)
+  %0 = linalg.matmul ins(%a, %b : tensor<?x40xf32>, tensor<40x40xf32>)
       outs(%zeros : tensor<?x40xf32>) -> tensor<?x40xf32>
-  %1 = linalg.matmul ins(%0, %b : tensor<?x40xf32>, tensor<41x40xf32>)
+  %1 = linalg.matmul ins(%0, %b : tensor<?x40xf32>, tensor<40x40xf32>)
       outs(%zeros : tensor<?x40xf32>) -> tensor<?x40xf32>
-  %2 = linalg.matmul ins(%row, %b : tensor<1x40xf32>, tensor<41x40xf32>)
+  %2 = linalg.matmul ins(%row, %b : tensor<1x40xf32>, tensor<40x40xf32>)
       outs(%row : tensor<1x40xf32>) -> tensor<1x40xf32>
   return %1, %2 : tensor<?x40xf32>, tensor<1x40xf32>
 }
