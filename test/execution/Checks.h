@@ -36,6 +36,12 @@ inline testing::AssertionResult areRightBothWays(const Programs &programs) {
   return areRight(programs, options) << "\n(through the pass alone)";
 }
 
+/// Right both ways, and not by being declined.
+inline testing::AssertionResult areTiledRight(const Programs &programs) {
+  testing::AssertionResult result = succeeds(checkTiled(programs));
+  return result ? areRightBothWays(programs) : result;
+}
+
 inline Expr multiplyAdd(In in) { return addProduct(in[2], in[0], in[1]); }
 
 /// out + a * b, as a linalg.matmul.

@@ -59,7 +59,7 @@ TEST(Forms, NamedOps) {
                            .with(&Case::storage, Storage::MemRef)
                            .with(&Case::fill, std::nullopt));
   }
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Forms, NamedOpsWithMaps) {
@@ -75,11 +75,11 @@ TEST(Forms, NamedOpsWithMaps) {
     programs.push_back(form(spec, "batch_matmul").with(&Case::order, "bmnk"));
   programs.push_back(
       form("kbm,nkb->mnb", "contract").with(&Case::order, "kmnb"));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Forms, QuantizedOps) {
-  EXPECT_TRUE(areRightBothWays(
+  EXPECT_TRUE(areTiledRight(
       {form("mk,kn->mn", "quantized_matmul").with(&Case::types, "i8 i8 i32"),
        form("bmk,bkn->bmn", "quantized_batch_matmul")
            .with(&Case::types, "i8 i8 i32")}));
@@ -95,7 +95,7 @@ TEST(Forms, Generics) {
   programs.push_back(form("mk,kn->mn").with(&Case::order, "knm"));
   for (Spelling spelling : {Spelling::Commuted, Spelling::Fma})
     programs.push_back(form("mk,kn->mn").with(&Case::spelling, spelling));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Forms, VnniLayouts) {
@@ -104,7 +104,7 @@ TEST(Forms, VnniLayouts) {
        {"mkl,knl->mn", "m(kl),knl->mn", "mcx(kl),nckyl->mnxy"})
     for (const char *types : {"bf16 bf16 f32", "i8 i8 i32"})
       programs.push_back(form(spec).with(&Case::types, types));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Forms, DynamicSizes) {
@@ -113,7 +113,7 @@ TEST(Forms, DynamicSizes) {
     programs.push_back(form("bmk,bkn->bmn").with(&Case::dynamic, loops));
   programs.push_back(form("mk,k->m", "matvec").with(&Case::dynamic, "mk"));
   programs.push_back(form("xkm,nkz->mnx").with(&Case::dynamic, "xz"));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Forms, OneDynamicKernelServesEverySize) {
@@ -148,7 +148,7 @@ TEST(Plans, EveryPackingAndVectorAxis) {
                                   kSmallBlocks, axis, packing,
                                   1 + ((packing + axis) % 4),
                                   1 + (packing / 3))));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Plans, ThreadsAndBlocksThatDivideNothing) {
@@ -164,12 +164,12 @@ TEST(Plans, ThreadsAndBlocksThatDivideNothing) {
         "MBlock = 4, NBlock = 8, outerBlockAxis = 2, outerTileAxis = 1"})
     programs.push_back(
         form("bmk,bkn->bmn").with(&Case::pins, pins).with(&Case::fill, 1.5));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Fills, AreCountedOnceWhenKIsSplit) {
   Case split = matmul(9, 21, 50).with(&Case::pins, kSplitK);
-  EXPECT_TRUE(areRightBothWays(
+  EXPECT_TRUE(areTiledRight(
       {split.with(&Case::fill, 100), split.with(&Case::fill, std::nullopt),
        split.with(&Case::fill, 100).with(&Case::dynamic, "k")}));
 }
@@ -181,7 +181,7 @@ TEST(Fills, MayBeSharedAndReturned) {
   p.output(addMatmul(p, a, b, filled));
   p.output(addMatmul(p, b, addMatmul(p, a, a, filled), filled));
   p.output(filled);
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 TEST(Fills, OnMemRefsAreSeenByWhatComesBetween) {
@@ -196,14 +196,14 @@ TEST(Fills, OnMemRefsAreSeenByWhatComesBetween) {
   q.fill(c, 2);
   q.fill(part, 5);
   addMatmul(q, a, a, c);
-  EXPECT_TRUE(areRightBothWays({p, q}));
+  EXPECT_TRUE(areTiledRight({p, q}));
 }
 
 TEST(Forms, AnOperandMayAlsoBeTheAccumulator) {
   Program p("a + a * a");
   Array a = p.argument("f32", {23, 23});
   p.output(addMatmul(p, a, a, a, kSmallBlocks));
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 TEST(Forms, LookAlikesKeepTheirMeaning) {

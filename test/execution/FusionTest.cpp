@@ -43,7 +43,7 @@ TEST(Producers, QuantizedWeightsTimesOneRow) {
     for (const char *spec : {"mk,kn->mn", "mk,nk->mn"})
       programs.push_back(
           matmul(1, 21, 144).with(&Case::spec, spec).with(&Case::b, producer));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Producers, ThatAreAlsoResultsStay) {
@@ -52,7 +52,7 @@ TEST(Producers, ThatAreAlsoResultsStay) {
   Array b = addEpilogue(p, Epilogue::Relu, p.argument("f32", {13, 21}));
   for (const Array &result : {product(p, a, b), a, b})
     p.output(result);
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 // Padding that went through these would add to the sums, or divide by zero.
@@ -89,7 +89,7 @@ TEST(ConstantWeights, OfEveryWidth) {
                          .with(&Case::storage, Storage::MemRef)
                          .with(&Case::a, Producer::Constant)
                          .with(&Case::pins, "packA = 4"));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(ConstantWeights, SharedBetweenLayoutsAndWithOtherOps) {
@@ -100,7 +100,7 @@ TEST(ConstantWeights, SharedBetweenLayoutsAndWithOtherOps) {
   p.output(product(p, x, p.transpose(w, {1, 0})));
   p.output(product(p, w, x));
   p.output(add(p, x, w));
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 TEST(Epilogues, RunOnceAfterTheLastBlockOfK) {

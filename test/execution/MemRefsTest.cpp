@@ -17,7 +17,7 @@ TEST(MemRefs, AnyStridesAndOffset) {
                 .with(&Case::storage, Storage::Strided)
                 .with(&Case::spacing, {step, 5, columnMajor, hidden})
                 .with(&Case::fill, hidden ? std::optional(1.0) : std::nullopt));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(MemRefs, WindowsOfOneBuffer) {
@@ -30,12 +30,12 @@ TEST(MemRefs, WindowsOfOneBuffer) {
     addMatmul(p, left, top, p.window(whole, {11, 11}, {29, 29}), pins);
     programs.push_back(p);
   }
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(MemRefs, FunctionsThatAllocateAndFreeTheirOwn) {
   EXPECT_TRUE(
-      areRightBothWays({matmul(9, 18, 12)
+      areTiledRight({matmul(9, 18, 12)
                             .with(&Case::storage, Storage::MemRef)
                             .with(&Case::a, Producer::Transpose)
                             .with(&Case::b, Producer::Reshape)
@@ -55,7 +55,7 @@ TEST(UsersLoops, AroundAnOpOnMemRefs) {
       });
       programs.push_back(p);
     }
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(UsersLoops, AFillOutsideIsNotRepeated) {
@@ -72,7 +72,7 @@ TEST(UsersLoops, AFillOutsideIsNotRepeated) {
     p.output(c);
     programs.push_back(p);
   }
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(UsersLoops, ARecurrenceReadsWhatTheLastTripWrote) {
@@ -82,7 +82,7 @@ TEST(UsersLoops, ARecurrenceReadsWhatTheLastTripWrote) {
     Array next = multiply(p, "matmul", "mk,kn->mn", state, weights);
     return addEpilogue(p, Epilogue::Silu, next);
   }));
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 // Untouched pages read as zeros and take no memory, so these operands are huge

@@ -59,7 +59,7 @@ TEST(Models, TransformerBlock) {
   // Slack compounds from layer to layer; the check must still be a strict one.
   for (const Number &number : *x.memory)
     ASSERT_LT(number.slack, 0.005);
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 } // namespace

@@ -65,6 +65,10 @@ TEST(Reference, RejectsAWriteBetweenRows) {
               HasSubstr("the memory of %arg0: at [3]"));
 }
 
+TEST(Reference, NoticesAnOpThatWasNotTiled) {
+  EXPECT_THAT(toString(checkTiled({matmul(4, 0, 4)})), HasSubstr("not tiled"));
+}
+
 TEST(ReferenceDeathTest, StopsAtAReadPastEitherEnd) {
   Program p("overrun", /*onMemRefs=*/true);
   p.argument("f32", {4});

@@ -17,7 +17,7 @@ TEST(Types, PackedInBlocks) {
         matmul(14, 27, 37)
             .with(&Case::types, types)
             .with(&Case::pins, kSmallBlocks + ", packA = 2, packB = 2"));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Types, OneRowAddedToAnArgument) {
@@ -46,7 +46,7 @@ TEST(Types, NamedOpsConvertAsTheirAttributeSays) {
        {"i8 i8 i32", "u8 u8 i32", "u16 u16 f32", "i32 i32 i16", "bf16 f16 f32"})
     programs.push_back(
         matmul(5, 18, 21).with(&Case::op, "matmul").with(&Case::types, types));
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 TEST(Types, NamedOpsOnBooleansAreAndThenOr) {
@@ -60,7 +60,7 @@ TEST(Types, NamedOpsOnBooleansAreAndThenOr) {
   p.output(p.op("mk,kn->mn", {a, b}, p.fill(p.empty("i1", {9, 19}), 0),
                 [](In in) { return minimum(in[2], maximum(in[0], in[1])); },
                 {"matmul"}));
-  EXPECT_TRUE(areRightBothWays({p}));
+  EXPECT_TRUE(areTiledRight({p}));
 }
 
 TEST(Types, IntegersNeverSaturate) {
@@ -97,7 +97,7 @@ TEST(Types, HalfPrecisionSumsAreKeptInF32) {
       p.output(addMatmul(p, a, b, p.argument(type, {2, 3}), pins));
       programs.push_back(p);
     }
-  EXPECT_TRUE(areRightBothWays(programs));
+  EXPECT_TRUE(areTiledRight(programs));
 }
 
 // They sit in the last row, column and step, next to any padding.

@@ -2,6 +2,7 @@
 
 #include "test/execution/support/Run.h"
 
+#include "analysis/readers/Contraction.h"
 #include "tools/jit/Compare.h"
 
 #include <malloc.h>
@@ -85,6 +86,25 @@ Error check(ArrayRef<Program> programs, const jit::Options &options) {
   Error errors = Error::success();
   for (auto [kernel, program] : zip_equal(*kernels, programs))
     errors = joinErrors(std::move(errors), checkKernel(kernel, program));
+  return errors;
+}
+
+Error checkTiled(ArrayRef<Program> programs) {
+  Error errors = Error::success();
+  for (const Program &program : programs) {
+    jit::Module module = cantFail(jit::Module::parse(moduleText(program)));
+    if (Error error = module.runPasses("deep-tile-contraction-op"))
+      return joinErrors(std::move(errors), std::move(error));
+    bool tiled = false, left = false;
+    module.op().walk([&](mlir::linalg::LinalgOp op) {
+      tiled |= isInsideNest(op);
+      left |= !isInsideNest(op) && op.getNumReductionLoops() > 0 &&
+              op.getNumDpsInputs() > 1;
+    });
+    if (left || !tiled)
+      errors = joinErrors(std::move(errors),
+                          createStringError(program.title + ": not tiled"));
+  }
   return errors;
 }
 

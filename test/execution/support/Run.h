@@ -39,6 +39,10 @@ llvm::Error checkKernel(const jit::Kernel &kernel, const Program &program);
 llvm::Error check(llvm::ArrayRef<Program> programs,
                   const jit::Options &options);
 
+/// Fails if the contraction pass would leave any product in `programs` untiled.
+/// Stock lowering gives right results too, so check() can't tell.
+llvm::Error checkTiled(llvm::ArrayRef<Program> programs);
+
 } // namespace deeptile::test
 
 #endif // DEEPTILE_TEST_EXECUTION_SUPPORT_RUN_H
