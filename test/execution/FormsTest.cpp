@@ -93,7 +93,8 @@ TEST(Forms, Generics) {
         "mkxz,nkzy->mnxy", "0mk,k0n->m0n", "mkz,kn->mn"})
     programs.push_back(form(spec));
   programs.push_back(form("mk,kn->mn").with(&Case::order, "knm"));
-  for (Spelling spelling : {Spelling::Commuted, Spelling::Fma})
+  for (Spelling spelling :
+       {Spelling::Commuted, Spelling::Subtracted, Spelling::Fma})
     programs.push_back(form("mk,kn->mn").with(&Case::spelling, spelling));
   EXPECT_TRUE(areTiledRight(programs));
 }
@@ -211,7 +212,6 @@ TEST(Forms, LookAlikesKeepTheirMeaning) {
   std::vector<BodyBuilder> bodies = {
       [&](In in) { return addTerm(in[2], abs(in[0] * in[1])); },
       [&](In in) { return abs(in[2] + (in[0] * in[1])); },
-      [](In in) { return in[2] - (in[0] * in[1]); },
       [](In in) { return (in[0] * in[1]) - in[2]; },
       [](In in) {
         return addProduct(in[2], unary("arith.negf", in[0]), in[1]);

@@ -34,12 +34,11 @@ TEST(MemRefs, WindowsOfOneBuffer) {
 }
 
 TEST(MemRefs, FunctionsThatAllocateAndFreeTheirOwn) {
-  EXPECT_TRUE(
-      areTiledRight({matmul(9, 18, 12)
-                            .with(&Case::storage, Storage::MemRef)
-                            .with(&Case::a, Producer::Transpose)
-                            .with(&Case::b, Producer::Reshape)
-                            .with(&Case::epilogues, {Epilogue::Bias})}));
+  EXPECT_TRUE(areTiledRight({matmul(9, 18, 12)
+                                 .with(&Case::storage, Storage::MemRef)
+                                 .with(&Case::a, Producer::Transpose)
+                                 .with(&Case::b, Producer::Reshape)
+                                 .with(&Case::epilogues, {Epilogue::Bias})}));
 }
 
 TEST(UsersLoops, AroundAnOpOnMemRefs) {

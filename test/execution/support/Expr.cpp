@@ -295,9 +295,11 @@ Expr addProduct(const Expr &sum, const Expr &x, const Expr &y,
                 Spelling spelling) {
   Type type = sum->type;
   bool commuted = spelling == Spelling::Commuted;
+  bool subtracts = spelling == Spelling::Subtracted;
   std::string text = "{0}.product = " + opName("mul", type) +
                      (commuted ? " {3}, {2} : " : " {2}, {3} : ") +
-                     type.name() + "\n    {0} = " + opName("add", type) +
+                     type.name() +
+                     "\n    {0} = " + opName(subtracts ? "sub" : "add", type) +
                      (commuted ? " {0}.product, {1}" : " {1}, {0}.product");
   if (spelling == Spelling::Fma)
     text = "{0} = math.fma {2}, {3}, {1}";
@@ -305,7 +307,11 @@ Expr addProduct(const Expr &sum, const Expr &x, const Expr &y,
                {sum, x, y},
                text + " : " + type.name(),
                [=](Operands in, const Point &at) {
-                 return accumulate(type, *in[0], *in[1], *in[2], at);
+                 Number a = *in[1];
+                 if (subtracts)
+                   a = {static_cast<int64_t>(-bitsOf(a)), -a.real, -a.imag,
+                        a.slack};
+                 return accumulate(type, *in[0], a, *in[2], at);
                },
                /*isSum=*/true});
 }

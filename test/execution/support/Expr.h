@@ -84,8 +84,8 @@ Expr select(const Expr &condition, const Expr &x, const Expr &y);
 Expr unary(llvm::StringRef function, const Expr &x);
 Expr convert(const Expr &x, Type to, bool isUnsigned = false);
 
-enum class Spelling : uint8_t { Plain, Commuted, Fma };
-/// sum + x * y, in any order of the sum's terms.
+enum class Spelling : uint8_t { Plain, Commuted, Subtracted, Fma };
+/// sum + x * y, or sum - x * y, in any order of the sum's terms.
 Expr addProduct(const Expr &sum, const Expr &x, const Expr &y,
                 Spelling spelling = Spelling::Plain);
 /// sum + x, in any order of the sum's terms.

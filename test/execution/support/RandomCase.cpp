@@ -91,9 +91,10 @@ static void drawForm(Random &random, Case &c) {
       c.op = "contract";
   }
   if (c.op == "generic" && random.oneIn(3))
-    c.spelling = c.type(2).isInteger() || c.type(2).isComplex()
-                     ? Spelling::Commuted
-                     : random.pick({Spelling::Commuted, Spelling::Fma});
+    c.spelling = random.pick({Spelling::Commuted, Spelling::Subtracted,
+                              c.type(2).isInteger() || c.type(2).isComplex()
+                                  ? Spelling::Plain
+                                  : Spelling::Fma});
 }
 
 static void drawSizes(Random &random, Case &c) {
@@ -191,6 +192,7 @@ static const Instruction *drawInstruction(Random &random, const Case &c,
                                           const Target &target) {
   std::vector<const Instruction *> rows;
   if (c.a <= Producer::Cast && c.b <= Producer::Cast &&
+      c.spelling != Spelling::Subtracted &&
       !StringRef(c.op).starts_with("quantized"))
     for (const Instruction &row : instructionTable())
       if (row.runsOn(target) && typesOf(row) == c.types)
