@@ -25,6 +25,8 @@ constexpr size_t kLargeNestOps = 64;
 /// Returns the function, and the values to call it with.
 static std::pair<func::FuncOp, SmallVector<Value>>
 outline(RewriterBase &rewriter, scf::ExecuteRegionOp nest) {
+  // Layers that differ only in their weights are then identical.
+  nest.walk([&](memref::GetGlobalOp op) { rewriter.moveOpBefore(op, nest); });
   Region &body = nest.getRegion();
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(body, captured);
@@ -74,7 +76,10 @@ public:
         function.erase();
         return other;
       }
-    function.setNoInline(ops >= kLargeNestOps);
+    // Lowering drops func.func's own no_inline, but passes this on to LLVM.
+    if (ops >= kLargeNestOps)
+      function->setAttr("passthrough",
+                        Builder(function).getStrArrayAttr({"noinline"}));
     symbols.insert(function);
     return similar.emplace_back(function);
   }
