@@ -15,6 +15,13 @@ static constexpr double kWakeCycles = 2500;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
+/// The part of the stalls on factors, and on C, that arithmetic does not hide.
+static constexpr double kExposedFactorStalls = 0.7, kExposedResultStalls = 0.3;
+/// A copy has more misses under way than a kernel, so each costs this part.
+static constexpr double kCopyStalls = 0.4;
+/// When rows evict each other from L1, lines are fetched this much more often.
+static constexpr double kRefetchFactor = 1;
+
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {
       {"arithmetic", "L2 bandwidth", "L3 bandwidth", "memory bandwidth",
@@ -50,9 +57,13 @@ Estimate estimate(const Problem &problem, const Target &target,
   Estimate result;
   EnumArray<Bound, double, 7> cycles = {};
 
-  Flow streamed = {};
+  Flow streamed;
+  double exposed = 0;
   for (Operand operand : kOperands) {
-    streamed += traffic.ofKernels(operand);
+    Flow flow = traffic.ofKernels(operand);
+    streamed += flow;
+    exposed += flow.stalls * (operand == Operand::C ? kExposedResultStalls
+                                                    : kExposedFactorStalls);
     result.workingSets[0][operand] = traffic.workingSet(operand, s.depth());
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
@@ -62,17 +73,21 @@ Estimate estimate(const Problem &problem, const Target &target,
     bool whole = operand == Operand::C && s.partialSums > 1;
     result.scratchBytes +=
         traffic.workingSet(operand, whole ? 0 : s.packAt[operand]);
+    flow = traffic.ofCopies(operand);
     cycles[Bound::Packing] +=
-        kAllocationCycles + overlap(copyCycles(problem, target, s, operand,
-                                               traffic.copiedElements(operand)),
-                                    traffic.ofCopies(operand).total());
+        kAllocationCycles +
+        overlap(copyCycles(problem, target, s, operand,
+                           traffic.copiedElements(operand)),
+                flow.transferred() + kCopyStalls * flow.stalls);
   }
   cycles[Bound::Arithmetic] = kernelCycles(problem, target, s);
   cycles[Bound::Epilogue] =
       finishCycles(problem, target, s, traffic.copiedElements(Operand::C));
 
   cycles[Bound::Threads] = wakeCycles(s.team);
-  result.cycles = (overlap(cycles[Bound::Arithmetic], streamed.total()) +
+  double moving =
+      streamed.transferred() * (1 + kRefetchFactor * traffic.setOverflow());
+  result.cycles = (overlap(cycles[Bound::Arithmetic], moving) + exposed +
                    cycles[Bound::Packing] + cycles[Bound::Epilogue]) *
                       static_cast<double>(ceilDiv(s.team, target.threads)) +
                   cycles[Bound::Threads];
@@ -83,9 +98,11 @@ Estimate estimate(const Problem &problem, const Target &target,
                        target.cyclesPerSecond /
                        static_cast<double>(row.sumsPerVector(target) *
                                            row.depth * target.threads);
-  auto slowest = std::max_element(streamed.begin(), streamed.end());
+  auto slowest =
+      std::max_element(streamed.transfer.begin(), streamed.transfer.end());
   cycles[static_cast<Bound>(static_cast<int>(Bound::L2) +
-                            (slowest - streamed.begin()))] = streamed.total();
+                            (slowest - streamed.transfer.begin()))] =
+      moving + exposed;
   result.bound = static_cast<Bound>(
       std::max_element(cycles.begin(), cycles.end()) - cycles.begin());
   return result;

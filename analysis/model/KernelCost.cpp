@@ -18,8 +18,22 @@ constexpr double kEntryCycles = 6;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
 constexpr double kPredictedPasses = 40, kMispredictCycles = 18;
-/// A transposition in registers costs this many plain copies.
-constexpr double kTransposeFactor = 2.5;
+/// Cycles for each register of sums that a kernel stores, and adds to C first.
+constexpr double kStoreCycles = 1, kUpdateCycles = 0.5;
+/// Cycles to reduce a register to one sum, and to store a single element.
+constexpr double kReduceCycles = 1.5, kScatterCycles = 1.5;
+/// Vector operations to widen a loaded vector, and to widen and then broadcast
+/// an element, which the load alone could have done.
+constexpr double kWidenOperations = 2, kWidenBroadcastOperations = 4;
+/// A core at one limit slows down by this part of how far it is past
+/// kCrowdedFrom of a second one.
+constexpr double kCrowding = 0.15, kCrowdedFrom = 0.6;
+/// Cycles for each vector that a copy stores: as it is, or transposed.
+constexpr double kCopyCycles = 1, kTransposeCycles = 2.5;
+/// Transposing elements narrower than a word costs this many times more.
+constexpr double kNarrowTransposeFactor = 2;
+/// Cycles for each element that a copy gathers, and to enter its loops.
+constexpr double kGatherCycles = 1.5, kCopyEntryCycles = 18;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -95,7 +109,9 @@ Fetch KernelModel::fetch(Operand factor) const {
   if (source.storedBytes != s.instruction.lhs.bytes() ||
       source.value.isInteger() != s.instruction.lhs.isInteger())
     // A broadcast from memory is free, but one from a register is not.
-    cost.operations += axis == s.vectorAxis || s.vectorAxis == Axis::K ? 2 : 4;
+    cost.operations += axis == s.vectorAxis || s.vectorAxis == Axis::K
+                           ? kWidenOperations
+                           : kWidenBroadcastOperations;
   if (packing == Packing::Constant)
     return cost;
 
@@ -136,34 +152,36 @@ double KernelModel::stepCycles(int64_t rows, int64_t vectors) const {
   // Near a second limit a core never quite reaches the first.
   double other = std::max(loads / kLoadsPerCycle, instruction.latency / chains);
   return std::max(arithmetic, other) +
-         0.15 * std::max(0.0, std::min(arithmetic, other) -
-                                  0.6 * std::max(arithmetic, other));
+         kCrowding *
+             std::max(0.0, std::min(arithmetic, other) -
+                               kCrowdedFrom * std::max(arithmetic, other));
 }
 
 double KernelModel::storeCycles(int64_t rows, int64_t columns) const {
   int64_t lanes = s.instruction.lanes(target);
   auto stores = static_cast<double>(rows * ceilDiv(columns, lanes));
   auto elements = static_cast<double>(rows * columns);
-  double reduce = s.vectorAxis == Axis::K ? 8 + 1.5 * elements : 0;
   if (s.stagesSums() || stride(Operand::C, grid.columnAxis) == 1)
-    return reduce + stores * (columns < lanes && columns % 4 != 0 ? 2 : 1);
+    return stores * (columns < lanes && columns % 4 != 0 ? 2 : 1);
   if (stride(Operand::C, grid.rowAxis) == 1)
-    return reduce + std::max(kTransposeFactor * stores,
-                             static_cast<double>(columns * ceilDiv(rows, 4)) *
-                                 (rows % 4 == 3 ? 2 : 1.2));
-  return reduce + 1.5 * elements;
+    return std::max(kTransposeCycles * stores,
+                    static_cast<double>(columns * ceilDiv(rows, 4)) *
+                        (rows % 4 == 3 ? 2 : 1));
+  return kScatterCycles * elements;
 }
 
 double KernelModel::total() const {
   // Passes of the loops over other dimensions, outside the kernel and inside.
   Sizes tileBox = s.boxAt(s.depth());
-  double outside = 1, inside = 1;
+  double outside = 1, inside = 1, passesOverC = 1;
   for (int d = 0; d < problem.rank(); ++d) {
     Axis axis = problem.dims[d].axis;
     if (axis != Axis::Batch && d == s.tileDim[axis])
       continue;
-    outside *=
+    double passes =
         static_cast<double>(s.threadBox[d]) / static_cast<double>(tileBox[d]);
+    outside *= passes;
+    passesOverC *= axis == Axis::K ? passes : 1;
     inside *= static_cast<double>(tileBox[d]);
   }
   double steps = 0, loops = 0, kernels = 0;
@@ -177,6 +195,10 @@ double KernelModel::total() const {
         count * inside * (passes > kPredictedPasses ? kMispredictCycles : 1);
     kernels += count;
   }
+  double reductions = s.vectorAxis == Axis::K ? kReduceCycles : 0;
+  // All but the first of C's passes read it too.
+  double writes = kernels * (kStoreCycles + kUpdateCycles) -
+                  (problem.filled ? kUpdateCycles / passesOverC : 0);
   double cycles = 0;
   for (auto [rows, rowCount] : pieces(grid.rowAxis))
     for (auto [columns, columnCount] : pieces(grid.columnAxis))
@@ -184,7 +206,10 @@ double KernelModel::total() const {
           rowCount * columnCount *
           (steps * stepCycles(ceilDiv(rows, grid.unit[grid.rowAxis]),
                               ceilDiv(columns, grid.unit[grid.columnAxis])) +
-           loops + kernels * (kEntryCycles + storeCycles(rows, columns)));
+           loops +
+           kernels * (kEntryCycles +
+                      reductions * static_cast<double>(rows * columns)) +
+           writes * storeCycles(rows, columns));
   return outside * cycles;
 }
 
@@ -210,7 +235,7 @@ double copyCycles(const Problem &problem, const Target &target,
   int64_t lanes = target.vectorBytes() / bytes;
   // A run that ends inside a vector takes two stores for the rest.
   int64_t stores = run / lanes + std::min<int64_t>(run % lanes, 2);
-  double perElement = static_cast<double>(stores) / static_cast<double>(run);
+  double vectors = static_cast<double>(stores) / static_cast<double>(run);
 
   bool transposable = false;
   double volume = 1;
@@ -220,14 +245,16 @@ double copyCycles(const Problem &problem, const Target &target,
     transposable |= problem.dims[d].strides[operand] == 1 && box[d] > 1;
     volume *= static_cast<double>(box[d]);
   }
-  if (problem.dims[dim].strides[operand] != 1)
-    perElement = transposable
-                     ? perElement * kTransposeFactor * (bytes < 4 ? 2 : 1)
-                     : 1.5;
+  double perElement = kGatherCycles;
+  if (problem.dims[dim].strides[operand] == 1)
+    perElement = vectors * kCopyCycles;
+  else if (transposable)
+    perElement =
+        vectors * kTransposeCycles * (bytes < 4 ? kNarrowTransposeFactor : 1);
   if (!sums)
     perElement += static_cast<double>(problem.factor(operand).operations) /
                   static_cast<double>(target.vectorBytes()) * 2;
-  return elements * (perElement + 3 * kEntryCycles / volume);
+  return elements * (perElement + kCopyEntryCycles / volume);
 }
 
 double overlap(double x, double y) {

@@ -13,6 +13,9 @@ static constexpr int64_t kLargestBlock = 1 << 14;
 /// General-purpose registers that a kernel can spend on the addresses of rows.
 static constexpr int64_t kMaxRows = 12;
 
+/// Registers of sums that keep two pipes busy through a latency of four cycles.
+static constexpr int64_t kFewestSums = 8;
+
 template <typename Enum>
 static int64_t code(Enum value) {
   return static_cast<int64_t>(value);
@@ -33,6 +36,22 @@ int64_t PlanSpace::threadExtent(const Plan &plan, Axis axis) const {
   return ceilDiv(problem.extent(axis), plan.threads(axis));
 }
 
+/// How far to unroll the kernel's loop.
+int64_t PlanSpace::countSteps(const Plan &plan,
+                              const RegisterGrid &grid) const {
+  auto count = [&](Axis axis) {
+    return ceilDiv(plan.innermost(axis), grid.unit[axis]);
+  };
+  // LLVM reorders the sums of products that wait in scratch registers, and with
+  // few registers to spare it then spills.
+  if (plan.instruction().scratchRegisters() > 0 &&
+      !grid.fits(2, count(Axis::M) * count(Axis::N) / 2 + 1))
+    return 1;
+  // Four steps hide the loop's own instructions, and a short K needs no loop.
+  int64_t all = ceilDiv(tileExtent(plan, Axis::K), grid.unit[Axis::K]);
+  return all <= kMaxUnrolledSteps && !problem.isDynamic(Axis::K) ? all : 4;
+}
+
 Plan PlanSpace::settle(Plan plan) const {
   for (const SettingInfo &info : allSettings())
     plan[info.setting] = pins[info.setting].value_or(plan[info.setting]);
@@ -49,16 +68,14 @@ Plan PlanSpace::settle(Plan plan) const {
   }
   const Instruction &instruction = plan.instruction();
   RegisterGrid grid(instruction, target, plan.axis(Setting::VectorAxis));
-  // Unrolling by four hides the loop's own instructions. Products that wait in
-  // scratch registers allow less, since LLVM then reorders them and spills.
-  auto count = [&](Axis axis) {
-    return ceilDiv(plan.innermost(axis), grid.unit[axis]);
-  };
-  bool crowded = !grid.fits(2, count(Axis::M) * count(Axis::N));
+  for (Axis axis : {Axis::M, Axis::N})
+    if (!pins[innermostSetting(axis)] && !problem.isDynamic(axis))
+      plan[innermostSetting(axis)] =
+          std::min(plan.innermost(axis),
+                   roundUp(tileExtent(plan, axis), grid.unit[axis]));
   if (!pins[Setting::InnermostKBlock])
     plan[Setting::InnermostKBlock] =
-        grid.unit[Axis::K] *
-        (crowded && instruction.scratchRegisters() > 0 ? 1 : 4);
+        grid.unit[Axis::K] * countSteps(plan, grid);
 
   for (Axis axis : kTileAxes) {
     if (pins[blockSetting(axis)])
@@ -145,8 +162,9 @@ void PlanSpace::addTiles(Plan plan, std::vector<Plan> &plans) const {
     int64_t even = evenPart(height, rows * rowUnit, rowUnit);
     int64_t aligned = rows > 4 ? rows / 4 * 4 : rows;
     for (int64_t size : {rows * rowUnit, even, aligned * rowUnit,
-                         std::max<int64_t>(rows - 1, 1) * rowUnit}) {
-      plan[innermostSetting(grid.rowAxis)] = size;
+                         std::max<int64_t>(rows - 1, 1) * rowUnit,
+                         ceilDiv(kFewestSums, vectors) * rowUnit}) {
+      plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
       plans.push_back(plan);
     }
   }

@@ -9,6 +9,7 @@
 #define DEEPTILE_ANALYSIS_MODEL_PLANSPACE_H
 
 #include "analysis/model/Plan.h"
+#include "analysis/model/RegisterTile.h"
 
 #include <vector>
 
@@ -43,6 +44,7 @@ public:
 private:
   /// Applies the pins, and evens out the blocks that are free.
   Plan settle(Plan plan) const;
+  int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;
   int64_t tileExtent(const Plan &plan, Axis axis) const;
   int64_t threadExtent(const Plan &plan, Axis axis) const;
   void addTiles(Plan plan, std::vector<Plan> &plans) const;

@@ -6,9 +6,6 @@
 
 namespace deeptile {
 
-/// Unrolling further saves under 1% of a loop's instructions.
-static constexpr int64_t kMaxUnrolledSteps = 16;
-
 RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
                            Axis vectorAxis)
     : unit{{1, 1, 1, instruction.depth}},
@@ -56,8 +53,7 @@ int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,
                     int64_t sums, int64_t steps) {
   double inFlight = instruction.perCycle * instruction.latency;
   int64_t chains = 1;
-  while (static_cast<double>(sums * chains) < inFlight &&
-         steps % (2 * chains) == 0 &&
+  while (static_cast<double>(sums * chains) < inFlight && 2 * chains <= steps &&
          grid.fits(/*rows=*/2, /*vectors=*/sums * chains))
     chains *= 2;
   return chains;

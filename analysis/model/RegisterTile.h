@@ -19,6 +19,9 @@
 
 namespace deeptile {
 
+/// Unrolling further saves under 1% of a loop's instructions.
+inline constexpr int64_t kMaxUnrolledSteps = 16;
+
 /// How the axes of a problem lie in the registers.
 struct RegisterGrid {
   RegisterGrid(const Instruction &instruction, const Target &target,

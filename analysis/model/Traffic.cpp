@@ -8,19 +8,27 @@
 namespace deeptile {
 
 /// Sequential streams that a core's prefetchers follow at once.
-static constexpr double kPrefetchedStreams = 12;
-/// Starting a run costs as much as this many bytes of a long one, from L2, L3
-/// and memory: part of a line, then the misses before a prefetcher catches on.
-static constexpr double kRunStartBytes[] = {16, 160, 320};
-/// Pages scatter data over the sets, so a cache starts to miss when this part
-/// of it is in use, and misses always at that multiple of its size.
-static constexpr double kNeverMisses = 0.55, kAlwaysMisses = 1.3;
+static constexpr double kPrefetchedStreams = 10;
+/// With one stream, memory delivers this much more slowly than with many.
+static constexpr double kLoneStreamDelay = 0.6;
+/// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
+/// each costs while others are under way, from L2, L3 and memory.
+static constexpr double kLinesToCatchUp[] = {2, 8, 24};
+static constexpr double kMissCycles[] = {1.5, 6, 16};
+/// The part of that cost that is left when the runs share pages.
+static constexpr double kSamePageFactor = 0.4;
+static constexpr int64_t kPageBytes = 4096;
+/// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
+/// part of them is in use, and always miss at that multiple of their size.
+static constexpr double kNeverMisses[] = {0.8, 0.55, 0.4};
+static constexpr double kAlwaysMisses[] = {1.2, 1.3, 1.2};
 /// A write reads the line and later sends it back, which partly overlaps.
 static constexpr double kWriteFactor = 1.5;
 
 Flow &Flow::operator+=(const Flow &other) {
-  for (size_t level = 0; level < size(); ++level)
-    (*this)[level] += other[level];
+  for (size_t level = 0; level < transfer.size(); ++level)
+    transfer[level] += other.transfer[level];
+  stalls += other.stalls;
   return *this;
 }
 
@@ -71,26 +79,34 @@ Traffic::Traffic(const Problem &problem, const Target &target,
 
 Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box) const {
   auto bytes = static_cast<int64_t>(storedBytes(problem, operand));
-  const Cache &l1 = target.caches[0];
   Shape shape;
-  double run = 1;
-  int64_t gap = 0;
+  int64_t run = 1;
   for (int d : strideOrder[operand]) {
     int64_t stride = problem.dims[d].strides[operand];
     shape.elements *= static_cast<double>(box[d]);
-    if (gap == 0 && static_cast<double>(stride) == run)
-      run *= static_cast<double>(box[d]);
-    else if (gap == 0 && box[d] > 1)
-      gap = std::abs(stride) * bytes;
+    if (stride == 0 || box[d] == 1)
+      continue;
+    if (shape.pitch == 0 && stride == run && run <= kMaxExtent / box[d]) {
+      run *= box[d];
+      continue;
+    }
+    shape.runs *= static_cast<double>(box[d]);
+    shape.pitch = shape.pitch == 0 ? std::abs(stride) * bytes : shape.pitch;
   }
-  shape.runBytes = run * static_cast<double>(bytes);
-  // Runs that are a multiple of a power of two apart share few sets.
-  int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes);
-  int64_t space =
-      gap == 0 ? 0
-               : std::max(std::gcd(gap, wayBytes), std::min(gap, l1.lineBytes));
-  shape.footprint = shape.elements / run *
-                    std::max(shape.runBytes, static_cast<double>(space));
+  const Cache &l1 = target.caches[0];
+  run *= bytes;
+  // On average a run reaches into one line more, less what its alignment saves.
+  int64_t lines =
+      run + l1.lineBytes - std::gcd(run | shape.pitch, l1.lineBytes);
+  int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes), space = run;
+  if (shape.pitch != 0) {
+    lines = std::min(lines, std::max(shape.pitch, run));
+    // Runs that are a multiple of a power of two apart share few sets.
+    space = std::max(lines, std::gcd(shape.pitch, wayBytes));
+  }
+  shape.runBytes = static_cast<double>(run);
+  shape.lineBytes = static_cast<double>(lines);
+  shape.footprint = shape.runs * static_cast<double>(space);
   return shape;
 }
 
@@ -113,71 +129,114 @@ double Traffic::copiedElements(Operand operand) const {
          (operand == Operand::C ? 1 : passes(operand, s.packAt[operand]));
 }
 
-double Traffic::streamedRunBytes(Operand operand) const {
-  for (const Level &level : levels) {
-    const Shape &shape = level.shapes[operand];
-    if (shape.elements * storedBytes(problem, operand) <=
-        kPrefetchedStreams * shape.runBytes)
-      return shape.runBytes;
+Traffic::Walk Traffic::kernelWalk(Operand operand) const {
+  if (s.packing[operand] == Packing::None) {
+    // The prefetchers see the longest runs of which there are few enough.
+    auto level = std::find_if(levels.begin(), levels.end() - 1, [&](auto &at) {
+      return at.shapes[operand].runs <= kPrefetchedStreams;
+    });
+    return {operand, level->shapes[operand], s.depth()};
   }
-  return levels.back().shapes[operand].runBytes;
+  Shape streams;
+  streams.runBytes =
+      workingSet(operand, s.hasScratch(operand) ? s.packAt[operand] : 0);
+  if (s.packing[operand] != Packing::Constant)
+    return {operand, streams, std::nullopt};
+  // Panels hold all of K, so a block of K cuts them into runs.
+  if (s.layout[operand] == PanelLayout::Rows)
+    streams.runs = static_cast<double>(s.innermost[ownAxis(operand)]);
+  if (streams.runs > 1 || passes(Operand::C, s.depth()) > 1)
+    streams.runBytes = workingSet(operand, s.depth()) / streams.runs;
+  streams.pitch = kPageBytes;
+  return {operand, streams, std::nullopt};
 }
 
-Flow Traffic::read(double bytes, double runBytes, double distance) const {
-  Flow flow = {};
-  auto missed = [&](int level) {
-    double used =
-        distance / static_cast<double>(target.cacheShare(level, s.team));
-    return std::clamp((used - kNeverMisses) / (kAlwaysMisses - kNeverMisses),
-                      0.0, 1.0);
-  };
-  double reaching = missed(0);
-  for (int level = 1; level <= 3 && reaching > 0; ++level) {
-    double beyond = level < 3 ? std::min(reaching, missed(level)) : 0;
-    double rate = level < 3 ? target.caches[level].bytesPerCycle
-                            : target.memoryBytesPerCycle;
-    flow[level - 1] = (reaching - beyond) * bytes *
-                      (1 + kRunStartBytes[level - 1] / runBytes) / rate;
+double Traffic::setOverflow() const {
+  const Cache &l1 = target.caches[0];
+  int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes);
+  double ways = 0;
+  for (Operand operand : kOperands) {
+    const Shape &rows = levels.back().shapes[operand];
+    if (s.packing[operand] == Packing::None && rows.pitch != 0 &&
+        rows.runs <= 2 * kPrefetchedStreams)
+      ways += rows.runs * static_cast<double>(std::gcd(rows.pitch, wayBytes)) /
+              static_cast<double>(wayBytes);
+  }
+  return std::max(ways / static_cast<double>(l1.ways) - 1, 0.0);
+}
+
+/// The part of the reads at `distance` that cache `level` can't serve.
+double Traffic::missed(int level, double distance) const {
+  double used =
+      distance / static_cast<double>(target.cacheShare(level, s.team));
+  return std::clamp((used - kNeverMisses[level]) /
+                        (kAlwaysMisses[level] - kNeverMisses[level]),
+                    0.0, 1.0);
+}
+
+Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
+  auto line = static_cast<double>(target.caches[0].lineBytes);
+  double apart =
+      std::min(1.0, static_cast<double>(walk.streams.pitch) / kPageBytes);
+  Flow flow;
+  double reaching = missed(0, distance);
+  for (int from = 0; from < 3 && reaching > 0; ++from) {
+    double beyond =
+        from < 2 ? std::min(reaching, missed(from + 1, distance)) : 0;
+    double moved = (reaching - beyond) * bytes;
     reaching = beyond;
+    if (walk.inPlaceAt) {
+      // A line that is fetched serves the largest box that the cache keeps.
+      int at = *walk.inPlaceAt;
+      while (at > 0 && missed(from, levels[at].distance) < 0.5)
+        --at;
+      const Shape &kept = levels[at].shapes[walk.operand];
+      moved *= kept.runs * kept.lineBytes /
+               (kept.elements * storedBytes(problem, walk.operand));
+    }
+    flow.transfer[from] = from < 2
+                              ? moved / target.caches[from + 1].bytesPerCycle
+                              : moved / target.memoryBytesPerCycle *
+                                    (1 + kLoneStreamDelay / walk.streams.runs);
+    flow.stalls += moved / line * kMissCycles[from] *
+                   (kSamePageFactor + (1 - kSamePageFactor) * apart) /
+                   (1 + walk.streams.runBytes / line / kLinesToCatchUp[from]);
   }
   return flow;
 }
 
 /// The reads of data that is there from position `from`, by the code at `to`.
-Flow Traffic::readAcross(Operand operand, int from, int to, double elementBytes,
-                         double runBytes) const {
+Flow Traffic::readAcross(const Walk &walk, int from, int to,
+                         double elementBytes) const {
+  Operand operand = walk.operand;
   double bytes = levels[0].shapes[operand].elements * passes(operand, from) *
                  elementBytes * (operand == Operand::C ? kWriteFactor : 1);
-  Flow flow = read(bytes, runBytes, levels[from].distance);
+  Flow flow = read(walk, bytes, levels[from].distance);
   for (int at = from; at < to; ++at) {
     if (indexes(problem.dims[s.loops[at].dim].axis, operand))
       continue;
     const Level &inside = levels[at + 1];
-    flow += read(bytes * (inside.trips - 1), runBytes, inside.distance);
+    flow += read(walk, bytes * (inside.trips - 1), inside.distance);
     bytes *= inside.trips;
   }
   return flow;
 }
 
 Flow Traffic::ofKernels(Operand operand) const {
-  int from = s.hasScratch(operand) ? s.packAt[operand] : 0;
-  double run = s.packing[operand] == Packing::None
-                   ? streamedRunBytes(operand)
-                   : workingSet(operand, operand == Operand::C ? s.innerLoopsAt
-                                         : from > 0            ? from
-                                                               : s.depth());
-  return readAcross(operand, from, s.depth(), kernelBytes(problem, s, operand),
-                    run);
+  return readAcross(kernelWalk(operand),
+                    s.hasScratch(operand) ? s.packAt[operand] : 0, s.depth(),
+                    kernelBytes(problem, s, operand));
 }
 
 Flow Traffic::ofCopies(Operand operand) const {
   int at = s.packAt[operand];
-  const Shape &shape = levels[at].shapes[operand];
-  Flow flow = readAcross(operand, 0, operand == Operand::C ? 0 : at,
-                         storedBytes(problem, operand), shape.runBytes);
-  flow += read(copiedElements(operand) * kernelBytes(problem, s, operand) *
+  Flow flow =
+      readAcross({operand, levels[at].shapes[operand], at}, 0,
+                 operand == Operand::C ? 0 : at, storedBytes(problem, operand));
+  flow += read(kernelWalk(operand),
+               copiedElements(operand) * kernelBytes(problem, s, operand) *
                    kWriteFactor,
-               workingSet(operand, at), levels[at].distance);
+               levels[at].distance);
   return flow;
 }
 

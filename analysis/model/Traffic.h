@@ -5,6 +5,9 @@
 // cache that holds so much serves the read. The first read comes from wherever
 // the whole problem fits, as it does when a kernel is called repeatedly.
 //
+// Lines arrive at the cache's bandwidth once a prefetcher follows them. The
+// first few of each contiguous run are misses that the core has to wait for.
+//
 //===----------------------------------------------------------------------===//
 
 #ifndef DEEPTILE_ANALYSIS_MODEL_TRAFFIC_H
@@ -14,9 +17,13 @@
 
 namespace deeptile {
 
-/// Cycles spent reading from L2, L3 and memory.
-struct Flow : std::array<double, 3> {
-  double total() const { return (*this)[0] + (*this)[1] + (*this)[2]; }
+struct Flow {
+  /// Cycles at the bandwidth of L2, L3 and memory.
+  std::array<double, 3> transfer = {};
+  /// Cycles spent waiting for lines that no prefetcher fetched.
+  double stalls = 0;
+
+  double transferred() const { return transfer[0] + transfer[1] + transfer[2]; }
   Flow &operator+=(const Flow &other);
 };
 
@@ -33,27 +40,41 @@ public:
   Flow ofCopies(Operand operand) const;
   /// How many elements those copies move.
   double copiedElements(Operand operand) const;
+  /// By how much the rows that a kernel walks side by side exceed the ways of
+  /// the L1 sets that they share, as a fraction of those ways.
+  double setOverflow() const;
 
 private:
-  /// How an operand's part of a box lies in memory.
+  /// How an operand's part of a box lies in memory: as equal contiguous runs.
   struct Shape {
-    double elements = 1, runBytes = 1;
-    /// The cache space that it takes, counting lines that it only shares, and
-    /// sets that its stride keeps it from using.
+    double elements = 1, runs = 1, runBytes = 1;
+    /// Bytes from one run's start to the next one's.
+    int64_t pitch = 0;
+    /// Bytes of the lines that one run touches.
+    double lineBytes = 1;
+    /// The cache space that it all takes, counting sets that the pitch keeps
+    /// it from using.
     double footprint = 1;
+  };
+  /// How code walks through an operand.
+  struct Walk {
+    Operand operand;
+    /// The runs that it follows side by side.
+    Shape streams;
+    /// If it walks the operand itself, the position of the code.
+    std::optional<int> inPlaceAt;
   };
   Shape shapeOf(Operand operand, const Sizes &box) const;
   double passes(Operand operand, int position) const;
-  /// The runs in which the prefetchers see kernels read `operand` in place.
-  double streamedRunBytes(Operand operand) const;
-  Flow read(double bytes, double runBytes, double distance) const;
-  Flow readAcross(Operand operand, int from, int to, double elementBytes,
-                  double runBytes) const;
+  double missed(int level, double distance) const;
+  Walk kernelWalk(Operand operand) const;
+  Flow read(const Walk &walk, double bytes, double distance) const;
+  Flow readAcross(const Walk &walk, int from, int to,
+                  double elementBytes) const;
 
   const Problem &problem;
   const Target &target;
   const Schedule &s;
-
   PerOperand<std::vector<int>> strideOrder;
   struct Level {
     PerOperand<Shape> shapes;

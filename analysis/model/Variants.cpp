@@ -2,6 +2,8 @@
 
 #include "analysis/model/Variants.h"
 
+#include "analysis/model/Schedule.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -9,12 +11,16 @@ namespace deeptile {
 
 /// Multiply-adds that one core does in about the time of waking threads twice.
 static constexpr int64_t kSmallWork = int64_t{1} << 17;
+/// Multiply-adds that keep a few dozen threads busy.
+static constexpr double kLargeWork = 1 << 26;
 /// Up to this many rows, reading the other factor takes about as long as the
 /// arithmetic, and packing it would take as long again.
 static constexpr int64_t kFewRows = 12;
 
 /// Sets the dynamic extents so that each axis comes to about `typical`.
-static Problem withExtents(Problem problem, const PerAxis<int64_t> &typical) {
+static Problem withExtents(const Problem &original,
+                           const PerAxis<int64_t> &typical) {
+  Problem problem = original;
   for (Axis axis : kAxes) {
     double missing = static_cast<double>(typical[axis]), count = 0;
     for (const Dim &dim : problem.dims)
@@ -26,6 +32,20 @@ static Problem withExtents(Problem problem, const PerAxis<int64_t> &typical) {
       if (dim.axis == axis && dim.dynamic)
         dim.extent =
             std::max<int64_t>(std::llround(std::pow(missing, 1 / count)), 2);
+  }
+  // Strides that the old extents gave follow the new ones.
+  for (Operand operand : kOperands) {
+    int64_t before = 1, after = 1;
+    for (int d : dimsByStride(original, operand)) {
+      Dim &dim = problem.dims[d];
+      if (dim.strides[operand] != before ||
+          std::max(before, after) >
+              kMaxExtent / std::max(dim.extent, original.dims[d].extent))
+        continue;
+      dim.strides[operand] = after;
+      before *= original.dims[d].extent;
+      after *= dim.extent;
+    }
   }
   return problem;
 }
@@ -65,7 +85,11 @@ std::vector<Variant> listVariants(const Problem &problem) {
       /*serial=*/true);
   add({Axis::M}, kFewRows, {{2, 4, 3072, 3072}}, /*serial=*/false);
   add({Axis::N}, kFewRows, {{2, 3072, 4, 3072}}, /*serial=*/false);
-  variants.push_back({{}, 0, withExtents(problem, {{2, 384, 1536, 1536}})});
+  PerAxis<int64_t> large = {{2, 384, 1536, 1536}};
+  // A batch of small products is a long one, or else it hardly matters.
+  large[Axis::Batch] +=
+      2 * std::llround(kLargeWork / withExtents(problem, large).multiplyAdds());
+  variants.push_back({{}, 0, withExtents(problem, large)});
   return variants;
 }
 

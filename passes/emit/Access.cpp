@@ -105,6 +105,8 @@ Value Access::address(const Patch &patch, int64_t row, int64_t lane) {
   Index column = b.index(lane);
   if (patch.limit && lane > 0)
     column = b.min(column, b.sub(patch.limit, b.index(1)));
+  if (patch.lanes.extraShift)
+    column = b.add(column, patch.lanes.extraShift);
   Index across =
       distance(patch.lanes.loop, b.add(column, b.index(patch.lanes.shift)));
   Index down = distance(patch.rows.loop, b.index(patch.rows.shift + row));

@@ -24,6 +24,8 @@ struct Span {
   int64_t size = 1;
   /// How far past the patch's position it starts.
   int64_t shift = 0;
+  /// For lanes: if not null, how much further they start at run time.
+  mlir::Value extraShift = nullptr;
 };
 
 /// `rows.size` vectors of `lanes.size` elements.

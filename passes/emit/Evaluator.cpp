@@ -76,9 +76,12 @@ Evaluator::Row Evaluator::index(int64_t loop, int64_t row) {
            : loop == patch.rows.loop ? patch.rows.shift + row + lane % depth
                                      : 0;
   });
+  Index first = patch.at[loop];
+  if (loop == patch.lanes.loop && patch.lanes.extraShift)
+    first = b.add(first, patch.lanes.extraShift);
   if (llvm::all_equal(steps))
-    return {b.value(b.add(patch.at[loop], b.index(steps[0])))};
-  Value start = splat(b, b.value(patch.at[loop]), lanes);
+    return {b.value(b.add(first, b.index(steps[0])))};
+  Value start = splat(b, b.value(first), lanes);
   return {b.make<arith::AddIOp>(
       start, b.make<arith::ConstantOp>(b.getIndexVectorAttr(steps)))};
 }

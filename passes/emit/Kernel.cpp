@@ -95,11 +95,13 @@ SmallVector<Strip> KernelEmitter::cutIntoStrips(Axis axis, const Piece &piece) {
     strips.push_back(
         {{tag.loop[axis], std::min(unit, piece.size - shift), shift}, nullptr});
   Strip &last = strips.back();
-  if (piece.limit)
-    last.limit = b.value(b.sub(piece.limit, b.index(last.span.shift)));
   // A partial last vector moves back over its neighbour, which computes the
   // same sums in the lanes that they share. That is free, and a mask is not.
-  else if (axis == tag.vectorAxis && piece.size > unit)
+  if (axis != tag.vectorAxis || strips.size() == 1)
+    last.limit = piece.limit;
+  else if (piece.limit)
+    last.span = {tag.loop[axis], unit, -unit, piece.limit};
+  else
     last.span = {tag.loop[axis], unit, piece.size - unit};
   return strips;
 }
@@ -112,7 +114,7 @@ Value KernelEmitter::loadOperand(const Tile &tile, Axis axis, Strip strip,
   int64_t across =
       axis == tag.vectorAxis ? tile.lanes / instruction.rows : grid.unit[axis];
   if (axis == tag.vectorAxis && tag.padded)
-    strip = {{strip.span.loop, across, strip.span.shift}, nullptr};
+    std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
   Patch patch = tag.vectorAxis == Axis::K
                     ? Patch{at, depth, strip.span}
                     : Patch{at, strip.span, depth, strip.limit, true};
@@ -177,8 +179,7 @@ void KernelEmitter::prefetchFactors(int64_t depth) {
 Values KernelEmitter::accumulate(const Tile &tile) {
   int64_t unit = grid.unit[Axis::K], count = tile.count();
   int64_t chains = countChains(instruction, grid, count, size[Axis::K] / unit);
-  // Masked tiles are few, and not worth the code of an unrolled loop.
-  int64_t unrolled = tile.columns.back().limit ? chains * unit : size[Axis::K];
+
   SmallVector<int64_t> outerLoops;
   for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
     if (kind == utils::IteratorType::reduction &&
@@ -198,7 +199,7 @@ Values KernelEmitter::accumulate(const Tile &tile) {
   Values sums = forEachPoint(
       b, outerLoops, box.sizes, at, Values(chains * count, zero),
       [&](const Values &carried) {
-        return coverAxis(Axis::K, {{unrolled, unit}}, carried, emitSteps);
+        return coverAxis(Axis::K, {{size[Axis::K], unit}}, carried, emitSteps);
       });
   for (int64_t i = (chains - 1) * count; i-- > 0;)
     sums[i] = makeSum(b, sums[i], sums[i + count]);

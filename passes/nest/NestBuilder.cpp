@@ -150,7 +150,14 @@ void NestBuilder::distribute() {
   if (llvm::all_of(steps, isZeroInteger))
     return;
   Scratch *parts = s.partialSums > 1 ? &allocateParts() : nullptr;
+  // Each part of K gets a C of its own, so to the threads K is parallel too.
+  auto op = [&] { return cast<linalg::GenericOp>(cursor.op); };
+  ArrayAttr iterators = op().getIteratorTypes();
+  op().setIteratorTypesAttr(b.getArrayAttr(SmallVector<Attribute>(
+      steps.size(),
+      b.getAttr<linalg::IteratorTypeAttr>(utils::IteratorType::parallel))));
   nest.loops.push_back(cursor.distribute(steps));
+  op().setIteratorTypesAttr(iterators);
   if (!parts)
     return;
   Index part = b.index(0);
