@@ -113,6 +113,7 @@ TEST(Forms, DynamicSizes) {
   for (const char *loops : {"b", "m", "n", "k"})
     programs.push_back(form("bmk,bkn->bmn").with(&Case::dynamic, loops));
   programs.push_back(form("mk,k->m", "matvec").with(&Case::dynamic, "mk"));
+  programs.push_back(form("m0k,kn->mn0").with(&Case::dynamic, "mn"));
   programs.push_back(form("xkm,nkz->mnx").with(&Case::dynamic, "xz"));
   EXPECT_TRUE(areTiledRight(programs));
 }

@@ -191,7 +191,7 @@ static int64_t countDims(const Case &c, Axis axis) {
 static const Instruction *drawInstruction(Random &random, const Case &c,
                                           const Target &target) {
   std::vector<const Instruction *> rows;
-  if (c.a <= Producer::Cast && c.b <= Producer::Cast &&
+  if (c.a <= Producer::Transpose && c.b <= Producer::Transpose &&
       c.spelling != Spelling::Subtracted &&
       !StringRef(c.op).starts_with("quantized"))
     for (const Instruction &row : instructionTable())

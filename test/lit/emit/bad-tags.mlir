@@ -1,0 +1,18 @@
+// RUN: %deep-tile-opt %s --deep-tile-emit-kernels --split-input-file --verify-diagnostics
+
+func.func @unknown_instruction(%a: memref<8x8xf32>, %c: memref<8x8xf32>) {
+  // expected-error @below {{'deep_tile.tile' is malformed}}
+  linalg.matmul {deep_tile.tile = {instruction = "abacus"}}
+      ins(%a, %a : memref<8x8xf32>, memref<8x8xf32>) outs(%c : memref<8x8xf32>)
+  return
+}
+
+// -----
+
+func.func @wrong_type(%a: memref<8x8xi32>, %c: memref<8x8xi32>) {
+  // expected-error @below {{bad tile op: its operands don't suit its tag}}
+  linalg.matmul {deep_tile.tile = {instruction = "portable-f32", vectorAxis = "N",
+      loops = array<i64: 0, 1, 2>, block = array<i64: 8, 8, 1>, prefetch = array<i64: 0, 0, 0>}}
+      ins(%a, %a : memref<8x8xi32>, memref<8x8xi32>) outs(%c : memref<8x8xi32>)
+  return
+}
