@@ -49,10 +49,10 @@ class Plans(ToolTest):
 
     def test_explain_says_why_an_op_was_declined(self):
         (op,) = self.contractions("""
-          func.func @f(%a: memref<8xf32>, %c: memref<f32>) {
+          func.func @f(%a: memref<8xf32>, %b: memref<8xf32>, %c: memref<f32>) {
             linalg.generic {iterator_types = ["reduction"], indexing_maps = [
                 affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>]}
-                ins(%a, %a : memref<8xf32>, memref<8xf32>) outs(%c : memref<f32>) {
+                ins(%a, %b : memref<8xf32>, memref<8xf32>) outs(%c : memref<f32>) {
             ^bb0(%x: f32, %y: f32, %z: f32):
               %p = arith.mulf %x, %y : f32
               %m = arith.maximumf %z, %p : f32

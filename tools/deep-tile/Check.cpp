@@ -151,11 +151,11 @@ static bool addErrors(ModuleOp module) {
 }
 
 static std::vector<Output>
-evaluateBuffers(jit::Module module, StringRef entry,
+evaluateUntiled(jit::Module module, StringRef entry,
                 const std::vector<Buffer> &arguments) {
-  orFail(jit::lowerReferenceBuffers(module), "the untiled run: ");
+
   jit::Options options;
-  options.lowering = jit::Lowering::None;
+  options.lowering = jit::Lowering::Reference;
   return evaluate(
       orFail(jit::Kernel::compile(std::move(module), options, entry),
              "the untiled run: "),
@@ -192,12 +192,12 @@ std::vector<Expectation> runUntiled(const Program &program,
 
   std::vector<Expectation> expectations;
   for (const Output &output :
-       evaluateBuffers(std::move(exact), program.entry, arguments))
+       evaluateUntiled(std::move(exact), program.entry, arguments))
     expectations.push_back({output.buffer, {}});
   if (!addErrors(erring.op()))
     return expectations;
   for (auto [expected, output] :
-       llvm::zip_equal(expectations, evaluateBuffers(std::move(erring),
+       llvm::zip_equal(expectations, evaluateUntiled(std::move(erring),
                                                      program.entry, arguments)))
     if (output.buffer.sizes() == expected.buffer.sizes())
       expected.tolerance.absolute =

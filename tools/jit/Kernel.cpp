@@ -127,6 +127,15 @@ Expected<std::vector<Kernel>> Kernel::load(Module module,
   auto cause = std::make_shared<std::string>();
   jit->getExecutionSession().setErrorReporter(
       [cause](Error error) { *cause = toString(std::move(error)); });
+  // Stock lowering calls helpers for bf16 that libgcc may lack. The pipeline's
+  // code must do without.
+  if (options.lowering == Lowering::Reference) {
+    Expected<orc::JITDylib &> helpers =
+        jit->loadPlatformDynamicLibrary(DEEP_TILE_BF16_LIBRARY);
+    if (!helpers)
+      return helpers.takeError();
+    jit->getMainJITDylib().addToLinkOrder(*helpers);
+  }
   if (Error error = jit->addObjectFile(MemoryBuffer::getMemBufferCopy(*object)))
     return error;
 

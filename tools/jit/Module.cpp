@@ -199,9 +199,7 @@ Error Module::lower(const Options &options) {
     return runPasses(
         "deep-tile-pipeline{" + formatTargetOptions(options) +
         (options.expandInstructions ? " expand-instructions" : "") + "}");
-  if (Error error = bufferizeReference(*this))
-    return error;
-  return lowerReferenceBuffers(*this);
+  return lowerReference(*this);
 }
 
 std::string formatTargetOptions(const Options &options) {

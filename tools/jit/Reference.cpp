@@ -60,7 +60,9 @@ llvm::Error bufferizeReference(Module &module) {
       "convert-bufferization-to-memref");
 }
 
-llvm::Error lowerReferenceBuffers(Module &module) {
+llvm::Error lowerReference(Module &module) {
+  if (llvm::Error error = bufferizeReference(module))
+    return error;
   // A strided memref.copy would call into MLIR's runner library.
   IRRewriter rewriter(module.op().getContext());
   module.op().walk([&](memref::CopyOp copy) {
@@ -74,7 +76,7 @@ llvm::Error lowerReferenceBuffers(Module &module) {
       "convert-vector-to-scf{full-unroll},func.func(memref-expand),"
       "expand-strided-metadata,affine-expand-index-ops,lower-affine,"
       "convert-complex-to-standard,convert-math-to-funcs,"
-      "arith-expand{include-bf16},convert-vector-to-llvm,convert-scf-to-cf,"
+      "arith-expand,convert-vector-to-llvm,convert-scf-to-cf,"
       "convert-math-to-llvm,convert-math-to-libm,convert-to-llvm,"
       "reconcile-unrealized-casts");
 }

@@ -7,12 +7,13 @@
 
 namespace deeptile::jit {
 
-/// The first half of Lowering::Reference: leaves linalg.generic ops on memrefs,
-/// under the pipeline's rules for who may write and who frees a buffer.
+/// The first half of Lowering::Reference. It leaves linalg.generic ops on
+/// memrefs, under the pipeline's rules for who may write and who frees a
+/// buffer.
 llvm::Error bufferizeReference(Module &module);
 
-/// The second half: from there to the LLVM dialect.
-llvm::Error lowerReferenceBuffers(Module &module);
+/// All of Lowering::Reference.
+llvm::Error lowerReference(Module &module);
 
 } // namespace deeptile::jit
 
