@@ -101,12 +101,12 @@ Value getSplatValue(OpBuilder &builder, Value tensor) {
 
 bool simplify(Operation *root, RewritePatternSet patterns) {
   MLIRContext *context = root->getContext();
-  for (StringRef dialect : {"affine", "arith", "linalg", "tensor"}) {
+  const StringRef dialects[] = {"affine", "arith", "linalg", "tensor"};
+  for (StringRef dialect : dialects)
     context->getLoadedDialect(dialect)->getCanonicalizationPatterns(patterns);
-    for (RegisteredOperationName op :
-         context->getRegisteredOperationsByDialect(dialect))
+  for (RegisteredOperationName op : context->getRegisteredOperations())
+    if (llvm::is_contained(dialects, op.getDialectNamespace()))
       op.getCanonicalizationPatterns(patterns, context);
-  }
   tensor::populateFoldTensorEmptyPatterns(patterns);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   memref::populateResolveShapedTypeResultDimsPatterns(patterns);

@@ -17,31 +17,55 @@ namespace deeptile {
 constexpr size_t kLargeConstantBytes = 1024;
 constexpr uint64_t kConstantAlignment = 64;
 
+/// The `size` bytes that `value` stands for, if they are stored as such. The
+/// blob asks for no alignment, which mlir-translate could not give it when
+/// reading bytecode.
+static std::optional<AsmResourceBlob> readBytes(Attribute value, size_t size) {
+  auto resource = dyn_cast<DenseResourceElementsAttr>(value);
+  auto dense = dyn_cast<DenseIntOrFPElementsAttr>(value);
+  ArrayRef<char> data = resource ? resource.getData()
+                        : dense  ? dense.getRawData()
+                                 : ArrayRef<char>();
+  // The context keeps the data alive.
+  if (data.size() == size)
+    return UnmanagedAsmResourceBlob::allocateWithAlign(data, 1);
+  // Zeros have a short spelling already.
+  if (!dense || !dense.isSplat() || dense.getElementType().isInteger(1) ||
+      data.size() * dense.size() != size ||
+      llvm::all_of(data, [](char byte) { return byte == 0; }))
+    return std::nullopt;
+  AsmResourceBlob blob = HeapAsmResourceBlob::allocate(size, 1);
+  for (size_t at = 0; at < size; at += data.size())
+    llvm::copy(data, blob.getMutableData().begin() + at);
+  return blob;
+}
+
 /// LLVM prints and parses an array of floats number by number, a hundred times
 /// as slowly as the same array as a string. Pointers have no type, so nothing
 /// else needs to change.
 static void spellAsBytes(LLVM::GlobalOp global) {
-  auto value = dyn_cast_or_null<ElementsAttr>(global.getValueOrNull());
-  auto resource = dyn_cast_or_null<DenseResourceElementsAttr>(value);
-  auto dense = dyn_cast_or_null<DenseIntOrFPElementsAttr>(value);
-  const ArrayRef<char> data = resource ? resource.getData()
-                              : dense  ? dense.getRawData()
-                                       : ArrayRef<char>();
-  if (data.size() < kLargeConstantBytes ||
+  if (!global.getValueOrNull() ||
       !isa<LLVM::LLVMArrayType>(global.getGlobalType()))
     return;
-  const DataLayout layout = DataLayout::closest(global);
-  if (layout.getTypeSize(global.getGlobalType()) != data.size())
+  size_t size = DataLayout::closest(global).getTypeSize(global.getGlobalType());
+  std::optional<AsmResourceBlob> blob = readBytes(global.getValueAttr(), size);
+  if (size < kLargeConstantBytes || !blob)
     return;
   Type byte = IntegerType::get(global.getContext(), 8);
-  auto bytes = RankedTensorType::get({static_cast<int64_t>(data.size())}, byte);
-  global.setGlobalType(LLVM::LLVMArrayType::get(byte, data.size()));
+  global.setGlobalType(LLVM::LLVMArrayType::get(byte, size));
   global.setAlignment(
       std::max(global.getAlignment().value_or(1), kConstantAlignment));
-  // The context keeps the data alive. The new blob asks for no alignment, which
-  // mlir-translate could not give it when reading bytecode.
   global.setValueAttr(DenseResourceElementsAttr::get(
-      bytes, global.getName(), UnmanagedAsmResourceBlob::allocateWithAlign(data, 1)));
+      RankedTensorType::get({static_cast<int64_t>(size)}, byte),
+      global.getName(), std::move(*blob)));
+}
+
+/// On most CPUs LLVM splits vpdpwssd into two instructions to shorten its
+/// latency, which a kernel hides anyway, and then spills. Tuning for a CPU where
+/// it does not changes no feature, and so is safe for any host.
+static void keepDotProductsWhole(LLVM::CallIntrinsicOp call) {
+  if (call.getIntrin().contains("vpdpwssd"))
+    call->getParentOfType<LLVM::LLVMFuncOp>().setTuneCpu("znver4");
 }
 
 namespace {
@@ -58,6 +82,8 @@ struct PrepareExportPass : impl::PrepareExportPassBase<PrepareExportPass> {
     if (llvm::Triple(target->triple).isLittleEndian() ==
         llvm::sys::IsLittleEndianHost)
       llvm::for_each(module.getOps<LLVM::GlobalOp>(), spellAsBytes);
+
+    module.walk(keepDotProductsWhole);
 
     // For the host, the choice is left to whoever compiles the LLVM IR.
     if (cpu.empty() && triple.empty())

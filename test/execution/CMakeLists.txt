@@ -19,7 +19,8 @@ add_test(NAME differential COMMAND deep-tile-differential --cases=200)
 
 add_executable(DeepTileExecutionTests
   FormsTest.cpp FusionTest.cpp InstructionsTest.cpp MemRefsTest.cpp
-  ModelsTest.cpp PromisesTest.cpp ReferenceTest.cpp TypesTest.cpp)
+  MathTest.cpp ModelsTest.cpp PipelineTest.cpp PromisesTest.cpp
+  ReferenceTest.cpp TypesTest.cpp)
 target_link_libraries(DeepTileExecutionTests PRIVATE
   DeepTileTestSupport GTest::gmock GTest::gtest_main)
 # The tests only describe programs, and optimizing them takes longer than it saves.
@@ -28,3 +29,5 @@ target_precompile_headers(DeepTileExecutionTests PRIVATE
   <gmock/gmock.h> <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h>
   <complex> <random>)
 gtest_discover_tests(DeepTileExecutionTests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
+set_property(SOURCE PipelineTest.cpp PROPERTY COMPILE_DEFINITIONS
+  DEEP_TILE_GRAPHS="${CMAKE_CURRENT_SOURCE_DIR}/Graphs.mlir")

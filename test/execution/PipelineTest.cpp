@@ -1,0 +1,80 @@
+//===- PipelineTest.cpp - What surrounds the contractions -----------------===//
+
+#include "test/execution/Checks.h"
+#include "tools/jit/Compare.h"
+
+#include "llvm/Support/MemoryBuffer.h"
+
+
+namespace deeptile::test {
+namespace {
+
+std::vector<jit::Buffer> randomArguments(const jit::Signature &signature) {
+  std::vector<jit::Buffer> arguments;
+  for (const jit::Parameter &parameter : signature.arguments) {
+    jit::Shape sizes = parameter.layout.sizes;
+    std::replace(sizes.begin(), sizes.end(), jit::kDynamic, int64_t{150});
+    arguments.push_back(cantFail(jit::Buffer::allocate(
+        parameter.type, sizes, jit::Placement::GuardAfter)));
+    arguments.back().fillRandom(arguments.size());
+  }
+  return arguments;
+}
+
+TEST(Pipeline, AgreesWithStockLowering) {
+  auto file = cantFail(
+      errorOrToExpected(llvm::MemoryBuffer::getFile(DEEP_TILE_GRAPHS)));
+  auto compileGraphs = [&](jit::Lowering lowering) {
+    jit::Options options = quickOptions();
+    options.lowering = lowering;
+    return cantFail(jit::Kernel::compileAll(
+        cantFail(jit::Module::parse(file->getBuffer())), options));
+  };
+  std::vector<jit::Kernel> kernels = compileGraphs(jit::Lowering::Pipeline);
+  std::vector<jit::Kernel> stock = compileGraphs(jit::Lowering::Reference);
+  ASSERT_FALSE(kernels.empty());
+  for (auto [kernel, reference] : llvm::zip_equal(kernels, stock)) {
+    SCOPED_TRACE(kernel.signature().name);
+    std::vector<jit::Buffer> arguments = randomArguments(kernel.signature());
+    std::vector<jit::Buffer> actual = cantFail(kernel.run(arguments));
+    std::vector<jit::Buffer> fresh = randomArguments(kernel.signature());
+    std::vector<jit::Buffer> expected = cantFail(reference.run(fresh));
+    for (auto [ours, theirs] : llvm::zip_equal(actual, expected))
+      EXPECT_TRUE(succeeds(jit::compare(ours, theirs, {1e-5, 1e-5})));
+    for (auto [after, before] : llvm::zip_equal(arguments, fresh))
+      EXPECT_TRUE(succeeds(jit::compare(after, before)));
+  }
+}
+
+void runOnce(const char *text) {
+  jit::Kernel kernel = cantFail(jit::Kernel::compile(text, quickOptions()));
+  cantFail(kernel.run(randomArguments(kernel.signature())));
+}
+
+TEST(PipelineDeathTest, AFailedAssertionPrintsItsMessageAsText) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(runOnce(R"(
+    func.func @f() {
+      %false = arith.constant false
+      cf.assert %false, "100%s wrong"
+      return
+    })"),
+               "100%s wrong");
+}
+
+TEST(PipelineDeathTest, ASizeThatWrapsAroundStopsWithAMessage) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_DEATH(runOnce(R"(
+    func.func @f(%x: tensor<?xf32>) -> tensor<?x?xf32> {
+      %c0 = arith.constant 0 : index
+      %c32 = arith.constant 32 : index
+      %size = tensor.dim %x, %c0 : tensor<?xf32>
+      %n = arith.shli %size, %c32 : index
+      %y = tensor.empty(%n, %n) : tensor<?x?xf32>
+      return %y : tensor<?x?xf32>
+    })"),
+               "out of memory");
+}
+
+} // namespace
+} // namespace deeptile::test

@@ -1,0 +1,42 @@
+// RUN: %deep-tile-opt %s --convert-elementwise-to-linalg --deep-tile-mark-epilogues --deep-tile-bufferize \
+// RUN:   --cse --canonicalize | FileCheck %s
+
+// The factor is freed only once the epilogue is done.
+// CHECK-LABEL: func @in_the_callers_memref
+// CHECK: %[[FACTOR:.*]] = memref.alloc
+// CHECK-NOT: memref.alloc
+// CHECK: linalg.fill {{.*}} outs(%[[OUT:.*]] : memref<8x8xf32>)
+// CHECK-NEXT: linalg.matmul
+// CHECK-NEXT: linalg.generic {{.*}} outs(%[[OUT]] : {{.*}}deep_tile.epilogue
+// CHECK: memref.dealloc %[[FACTOR]]
+// CHECK-NEXT: return
+func.func @in_the_callers_memref(%x: tensor<8x8xf32>, %out: memref<64xf32>) {
+  %factor = math.exp %x : tensor<8x8xf32>
+  %zeros = arith.constant dense<0.0> : tensor<8x8xf32>
+  %product = linalg.matmul ins(%factor, %x : tensor<8x8xf32>, tensor<8x8xf32>) outs(%zeros : tensor<8x8xf32>) -> tensor<8x8xf32>
+  %y = math.absf %product : tensor<8x8xf32>
+  %flat = tensor.collapse_shape %y [[0, 1]] : tensor<8x8xf32> into tensor<64xf32>
+  bufferization.materialize_in_destination %flat in restrict writable %out : (tensor<64xf32>, memref<64xf32>) -> ()
+  return
+}
+
+// CHECK-LABEL: func @writable
+// CHECK: linalg.matmul {{.*}} outs(%arg1
+// CHECK: memref.copy %arg0, %[[COPY:.*]] :
+// CHECK: linalg.matmul {{.*}} outs(%[[COPY]]
+func.func @writable(%x: tensor<8x8xf32>, %scratch: tensor<8x8xf32> {bufferization.writable = true}) -> tensor<8x8xf32> {
+  %sum = linalg.matmul ins(%x, %x : tensor<8x8xf32>, tensor<8x8xf32>) outs(%scratch : tensor<8x8xf32>) -> tensor<8x8xf32>
+  %y = linalg.matmul ins(%sum, %sum : tensor<8x8xf32>, tensor<8x8xf32>) outs(%x : tensor<8x8xf32>) -> tensor<8x8xf32>
+  return %y : tensor<8x8xf32>
+}
+
+// A program's own buffers are neither copied nor freed for it.
+// CHECK-LABEL: func @own_buffers
+// CHECK-NEXT: %[[KEPT:.*]] = memref.alloc
+// CHECK-NEXT: memref.dealloc %arg1
+// CHECK-NEXT: return %arg0, %[[KEPT]]
+func.func @own_buffers(%x: memref<8xf32>, %old: memref<8xf32>) -> (memref<8xf32>, memref<8xf32>) {
+  %kept = memref.alloc() : memref<8xf32>
+  memref.dealloc %old : memref<8xf32>
+  return %x, %kept : memref<8xf32>, memref<8xf32>
+}
