@@ -282,7 +282,8 @@ static bool chooseBlock(Group &group, const Target &target) {
     rows *= size;
     whole = size == extents[axis];
   }
-  if (blocks < std::max<int64_t>(target.threads, 2) &&
+  bool isStatic = ShapedType::isStaticShape(extents);
+  if (isStatic && blocks < std::max<int64_t>(target.threads, 2) &&
       (blocks == 1 || footprint.constantWeights))
     return false;
   // Attention must never hold all its scores; a chain is only tiled for speed.
@@ -293,7 +294,7 @@ static bool chooseBlock(Group &group, const Target &target) {
     return 2 * footprint.weightBytes <=
            static_cast<double>(target.cacheShare(level, 1));
   };
-  return footprint.constantWeights && ShapedType::isStaticShape(extents) &&
+  return footprint.constantWeights && isStatic &&
          (rows >= kMinLayerRows ? fits(2) : fits(1) && rows >= kWeightRows);
 }
 

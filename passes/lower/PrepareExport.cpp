@@ -61,8 +61,8 @@ static void spellAsBytes(LLVM::GlobalOp global) {
 }
 
 /// On most CPUs LLVM splits vpdpwssd into two instructions to shorten its
-/// latency, which a kernel hides anyway, and then spills. Tuning for a CPU where
-/// it does not changes no feature, and so is safe for any host.
+/// latency, which a kernel hides anyway, and then spills. Tuning for a CPU
+/// where it does not changes no feature, and so is safe for any host.
 static void keepDotProductsWhole(LLVM::CallIntrinsicOp call) {
   if (call.getIntrin().contains("vpdpwssd"))
     call->getParentOfType<LLVM::LLVMFuncOp>().setTuneCpu("znver4");

@@ -81,10 +81,10 @@ protected:
 TEST_P(Math, KeepsItsBound) {
   jit::Kernel kernel = compileFor("f32");
   std::vector<float> x;
-  for (float edge : {0.0F, Limits::denorm_min(), Limits::min(), 0x1p-25F, 1.0F,
-                     3.92F, 9.02F, 20.0F, 87.33655F, 88.72284F, 103.97208F,
-                     128.0F, 150.0F, Limits::max(), Limits::infinity(),
-                     Limits::quiet_NaN()})
+  for (float edge :
+       {0.0F, Limits::denorm_min(), Limits::min(), 0x1p-25F, 1.0F, 3.92F, 9.02F,
+        20.0F, 87.33655F, 88.72284F, 103.97208F, 128.0F, 150.0F, Limits::max(),
+        Limits::infinity(), Limits::quiet_NaN()})
     for (float near : {std::nextafter(edge, 0.0F), edge,
                        std::nextafter(edge, Limits::infinity())})
       x.insert(x.end(), {near, -near});
@@ -113,15 +113,15 @@ TEST_P(Math, IsLibmsInDoublePrecision) {
     EXPECT_EQ(y.data<double>()[i], GetParam().exact(x[i])) << x[i];
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    Functions, Math,
-    testing::Values(Function{"exp", std::exp, 3}, Function{"exp2", std::exp2, 3},
-                    Function{"expm1", std::expm1, 3},
-                    Function{"log", std::log, 2},
-                    Function{"log1p", std::log1p, 4},
-                    Function{"tanh", std::tanh, 7},
-                    Function{"erf", std::erf, 8}),
-    [](const auto &test) { return test.param.name; });
+INSTANTIATE_TEST_SUITE_P(Functions, Math,
+                         testing::Values(Function{"exp", std::exp, 2.5},
+                                         Function{"exp2", std::exp2, 2.5},
+                                         Function{"expm1", std::expm1, 2.5},
+                                         Function{"log", std::log, 2},
+                                         Function{"log1p", std::log1p, 3.5},
+                                         Function{"tanh", std::tanh, 6},
+                                         Function{"erf", std::erf, 7}),
+                         [](const auto &test) { return test.param.name; });
 
 /// Going through f32 would round twice just above and below each tie.
 TEST(Rounding, FromF64ToBF16HappensOnce) {
@@ -129,8 +129,8 @@ TEST(Rounding, FromF64ToBF16HappensOnce) {
   for (double tie : {1 + 0x1p-8, 1 + 0x3p-8, -1 - 0x1p-8, 0x1.ffp127})
     x.insert(x.end(), {tie, tie * (1 + 0x1p-40), tie * (1 - 0x1p-40)});
   jit::Buffer y = evaluate(compileMap("arith.truncf", "f64", "bf16",
-                                   "tensor<?xf64> to tensor<?xbf16>"),
-                        x);
+                                      "tensor<?xf64> to tensor<?xbf16>"),
+                           x);
   for (size_t i = 0; i < x.size(); ++i) {
     llvm::APFloat expected(x[i]);
     bool inexact = false;

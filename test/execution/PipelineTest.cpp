@@ -5,7 +5,6 @@
 
 #include "llvm/Support/MemoryBuffer.h"
 
-
 namespace deeptile::test {
 namespace {
 
