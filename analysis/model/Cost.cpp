@@ -11,14 +11,12 @@
 namespace deeptile {
 
 /// Cycles to enter and leave a parallel region, for each doubling of its team.
-static constexpr double kWakeCycles = 2500;
+static constexpr double kWakeCycles = 4500;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
-/// The part of the stalls on factors, and on C, that arithmetic does not hide.
-static constexpr double kExposedFactorStalls = 0.7, kExposedResultStalls = 0.3;
-/// A copy has more misses under way than a kernel, so each costs this part.
-static constexpr double kCopyStalls = 0.4;
+/// The part of the stalls on C that a kernel's arithmetic does not hide.
+static constexpr double kExposedResultStalls = 0.7;
 /// When rows evict each other from L1, lines are fetched this much more often.
 static constexpr double kRefetchFactor = 1;
 
@@ -63,7 +61,7 @@ Estimate estimate(const Problem &problem, const Target &target,
     Flow flow = traffic.ofKernels(operand);
     streamed += flow;
     exposed += flow.stalls * (operand == Operand::C ? kExposedResultStalls
-                                                    : kExposedFactorStalls);
+                                                    : 1);
     result.workingSets[0][operand] = traffic.workingSet(operand, s.depth());
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
@@ -78,7 +76,7 @@ Estimate estimate(const Problem &problem, const Target &target,
         kAllocationCycles +
         overlap(copyCycles(problem, target, s, operand,
                            traffic.copiedElements(operand)),
-                flow.transferred() + kCopyStalls * flow.stalls);
+                flow.transferred() +  flow.stalls);
   }
   cycles[Bound::Arithmetic] = kernelCycles(problem, target, s);
   cycles[Bound::Epilogue] =

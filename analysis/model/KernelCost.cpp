@@ -14,22 +14,28 @@ constexpr double kInstructionsPerCycle = 5;
 /// Instructions that close one pass of a loop.
 constexpr double kLoopInstructions = 3;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 6;
+constexpr double kEntryCycles = 2;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 40, kMispredictCycles = 18;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 18;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 1, kUpdateCycles = 0.5;
-/// Cycles to reduce a register to one sum, and to store a single element.
-constexpr double kReduceCycles = 1.5, kScatterCycles = 1.5;
+constexpr double kStoreCycles = 0.3, kUpdateCycles = 0.5;
+/// The next tile's arithmetic hides a burst of this many stores. Each one more
+/// holds it up by some cycles.
+constexpr double kHiddenStores = 9, kBurstCycles = 7;
+/// A store that needs shuffles first costs this many plain ones, and one of a
+/// single element this many of those.
+constexpr double kShuffledStoreFactor = 3, kScatterFactor = 1.3;
+/// Cycles to reduce a register to one sum.
+constexpr double kReduceCycles = 1;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
 constexpr double kWidenOperations = 2, kWidenBroadcastOperations = 4;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.15, kCrowdedFrom = 0.6;
+constexpr double kCrowding = 0.3, kCrowdedFrom = 0.75;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 1, kTransposeCycles = 2.5;
+constexpr double kCopyCycles = 1, kTransposeCycles = 1.6;
 /// Transposing elements narrower than a word costs this many times more.
 constexpr double kNarrowTransposeFactor = 2;
 /// Cycles for each element that a copy gathers, and to enter its loops.
@@ -88,7 +94,7 @@ private:
   Fetch fetch(Operand factor) const;
   Pieces pieces(Axis axis) const;
   double stepCycles(int64_t rows, int64_t vectors) const;
-  double storeCycles(int64_t rows, int64_t columns) const;
+  double countStores(int64_t rows, int64_t columns) const;
 
   const Problem &problem;
   const Target &target;
@@ -149,25 +155,25 @@ double KernelModel::stepCycles(int64_t rows, int64_t vectors) const {
       {r * v / instruction.perCycle, operations / target.vectorOpsPerCycle,
        (operations + loads + kLoopInstructions / static_cast<double>(unroll)) /
            kInstructionsPerCycle});
-  // Near a second limit a core never quite reaches the first.
-  double other = std::max(loads / kLoadsPerCycle, instruction.latency / chains);
-  return std::max(arithmetic, other) +
+  
+  double other = loads / kLoadsPerCycle;
+  return std::max({arithmetic, other, instruction.latency / chains}) +
          kCrowding *
              std::max(0.0, std::min(arithmetic, other) -
                                kCrowdedFrom * std::max(arithmetic, other));
 }
 
-double KernelModel::storeCycles(int64_t rows, int64_t columns) const {
+double KernelModel::countStores(int64_t rows, int64_t columns) const {
   int64_t lanes = s.instruction.lanes(target);
   auto stores = static_cast<double>(rows * ceilDiv(columns, lanes));
   auto elements = static_cast<double>(rows * columns);
   if (s.stagesSums() || stride(Operand::C, grid.columnAxis) == 1)
     return stores * (columns < lanes && columns % 4 != 0 ? 2 : 1);
   if (stride(Operand::C, grid.rowAxis) == 1)
-    return std::max(kTransposeCycles * stores,
+    return kShuffledStoreFactor * std::max(2 * stores,
                     static_cast<double>(columns * ceilDiv(rows, 4)) *
                         (rows % 4 == 3 ? 2 : 1));
-  return kScatterCycles * elements;
+  return kShuffledStoreFactor * kScatterFactor * elements;
 }
 
 double KernelModel::total() const {
@@ -195,21 +201,24 @@ double KernelModel::total() const {
         count * inside * (passes > kPredictedPasses ? kMispredictCycles : 1);
     kernels += count;
   }
-  double reductions = s.vectorAxis == Axis::K ? kReduceCycles : 0;
+  
   // All but the first of C's passes read it too.
   double writes = kernels * (kStoreCycles + kUpdateCycles) -
                   (problem.filled ? kUpdateCycles / passesOverC : 0);
   double cycles = 0;
-  for (auto [rows, rowCount] : pieces(grid.rowAxis))
-    for (auto [columns, columnCount] : pieces(grid.columnAxis))
-      cycles +=
-          rowCount * columnCount *
-          (steps * stepCycles(ceilDiv(rows, grid.unit[grid.rowAxis]),
-                              ceilDiv(columns, grid.unit[grid.columnAxis])) +
-           loops +
-           kernels * (kEntryCycles +
-                      reductions * static_cast<double>(rows * columns)) +
-           writes * storeCycles(rows, columns));
+  for (auto [height, rowCount] : pieces(grid.rowAxis))
+    for (auto [width, columnCount] : pieces(grid.columnAxis)) {
+      int64_t rows = ceilDiv(height, grid.unit[grid.rowAxis]);
+      int64_t vectors = ceilDiv(width, grid.unit[grid.columnAxis]);
+      auto sums = static_cast<double>(rows * vectors);
+      double ending = s.vectorAxis == Axis::K
+                          ? kReduceCycles * sums
+                          : kBurstCycles * std::max(sums - kHiddenStores, 0.0);
+      cycles += rowCount * columnCount *
+                (steps * stepCycles(rows, vectors) + loops +
+                 kernels * (kEntryCycles + ending) +
+                 writes * countStores(height, width));
+    }
   return outside * cycles;
 }
 

@@ -163,7 +163,7 @@ void PlanSpace::addTiles(Plan plan, std::vector<Plan> &plans) const {
     int64_t aligned = rows > 4 ? rows / 4 * 4 : rows;
     for (int64_t size : {rows * rowUnit, even, aligned * rowUnit,
                          std::max<int64_t>(rows - 1, 1) * rowUnit,
-                         ceilDiv(kFewestSums, vectors) * rowUnit}) {
+                         ceilDiv(kFewestSums, vectors) * rowUnit, ceilDiv(rows, 2) * rowUnit}) {
       plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
       plans.push_back(plan);
     }

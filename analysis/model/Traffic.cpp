@@ -13,10 +13,15 @@ static constexpr double kPrefetchedStreams = 10;
 static constexpr double kLoneStreamDelay = 0.6;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {2, 8, 24};
-static constexpr double kMissCycles[] = {1.5, 6, 16};
-/// The part of that cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.4;
+static constexpr double kLinesToCatchUp[] = {4, 12, 40};
+static constexpr double kMissCycles[] = {1.2, 4, 28};
+/// A copy has more misses under way than a kernel, so each costs it this part.
+static constexpr double kCopyMissFactor[] = {0.5, 0.4, 0.4};
+/// Among more runs than the prefetchers follow, a miss costs a kernel this many
+/// times more: its arithmetic fills the window in which misses could overlap.
+static constexpr double kScatteredMissFactor[] = {1.5, 2, 1.2};
+/// The part of a miss's cost that is left when the runs share pages.
+static constexpr double kSamePageFactor = 0.7;
 static constexpr int64_t kPageBytes = 4096;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
@@ -86,7 +91,8 @@ Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box) const {
     shape.elements *= static_cast<double>(box[d]);
     if (stride == 0 || box[d] == 1)
       continue;
-    if (shape.pitch == 0 && stride == run && run <= kMaxExtent / box[d]) {
+    // Rows of a page or more are walked as runs of their own, even if they touch.
+    if (shape.pitch == 0 && stride == run && run * bytes < kPageBytes) {
       run *= box[d];
       continue;
     }
@@ -131,10 +137,12 @@ double Traffic::copiedElements(Operand operand) const {
 
 Traffic::Walk Traffic::kernelWalk(Operand operand) const {
   if (s.packing[operand] == Packing::None) {
-    // The prefetchers see the longest runs of which there are few enough.
-    auto level = std::find_if(levels.begin(), levels.end() - 1, [&](auto &at) {
-      return at.shapes[operand].runs <= kPrefetchedStreams;
-    });
+    // Prefetchers follow a few runs from one tile into the next.
+    auto level = levels.end() - 1;
+    while (level != levels.begin() &&
+           (level - 1)->shapes[operand].runs <=
+               std::min(level->shapes[operand].runs, kPrefetchedStreams))
+      --level;
     return {operand, level->shapes[operand], s.depth()};
   }
   Shape streams;
@@ -198,7 +206,7 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
                               ? moved / target.caches[from + 1].bytesPerCycle
                               : moved / target.memoryBytesPerCycle *
                                     (1 + kLoneStreamDelay / walk.streams.runs);
-    flow.stalls += moved / line * kMissCycles[from] *
+    flow.stalls += moved / line * kMissCycles[from] * (walk.copies ? kCopyMissFactor[from] : walk.streams.runs > kPrefetchedStreams ? kScatteredMissFactor[from] : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from]);
   }
@@ -231,7 +239,7 @@ Flow Traffic::ofKernels(Operand operand) const {
 Flow Traffic::ofCopies(Operand operand) const {
   int at = s.packAt[operand];
   Flow flow =
-      readAcross({operand, levels[at].shapes[operand], at}, 0,
+      readAcross({operand, levels[at].shapes[operand], at, /*copies=*/true}, 0,
                  operand == Operand::C ? 0 : at, storedBytes(problem, operand));
   flow += read(kernelWalk(operand),
                copiedElements(operand) * kernelBytes(problem, s, operand) *

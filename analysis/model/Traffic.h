@@ -63,6 +63,8 @@ private:
     Shape streams;
     /// If it walks the operand itself, the position of the code.
     std::optional<int> inPlaceAt;
+ /// It is a copy, and not a kernel.
+ bool copies = false;
   };
   Shape shapeOf(Operand operand, const Sizes &box) const;
   double passes(Operand operand, int position) const;

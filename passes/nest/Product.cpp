@@ -100,15 +100,8 @@ Product::Product(IndexBuilder &b, const Contraction &match,
   linalg::LinalgOp op = match.op;
   for (const LoopSpace::Dimension &dim : match.space.dims) {
     extents.push_back(b.index(dim.scale));
-    for (unsigned loop : dim.dynamicLoops) {
-      Value operand;
-      unsigned position = 0;
-      (void)op.mapIterationSpaceDimToOperandDim(loop, operand, position);
-      extents.back() =
-          b.mul(extents.back(),
-                memref::getMixedSize(b, b.loc, buffers.lookupOrDefault(operand),
-                                     position));
-    }
+    for (unsigned loop : dim.dynamicLoops)
+      extents.back() = b.mul(extents.back(), extentOf(loop));
   }
   for (Operand factor : kFactors)
     for (OpOperand *input : match.body.factor(factor).inputs)
@@ -120,6 +113,17 @@ Product::Product(IndexBuilder &b, const Contraction &match,
     fill = b.make<arith::ConstantOp>(cast<TypedAttr>(constant));
   else
     fill = dyn_cast_if_present<Value>(match.fill.value);
+}
+
+Index Product::extentOf(unsigned loop) const {
+  linalg::LinalgOp op = match.op;
+  for (OpOperand &operand : op->getOpOperands())
+    if (std::optional<unsigned> position =
+            op.getMatchingIndexingMap(&operand).getResultPosition(
+                b.getAffineDimExpr(loop)))
+      return memref::getMixedSize(
+          b, b.loc, buffers.lookupOrDefault(operand.get()), *position);
+  llvm_unreachable("linalg's verifier finds each loop in some operand");
 }
 
 Value Product::view(const Addressed &operand, Operand role) const {

@@ -73,6 +73,7 @@ public:
   PerOperand<llvm::SmallVector<mlir::Value>> views;
 
 private:
+  Index extentOf(unsigned loop) const;
   mlir::Value buildFactor(Operand factor, mlir::ValueRange elements) const;
 
   IndexBuilder &b;
