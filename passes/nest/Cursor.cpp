@@ -5,7 +5,6 @@
 #include "analysis/readers/Contraction.h"
 
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
-#include "mlir/IR/Iterators.h"
 
 using namespace mlir;
 
@@ -96,10 +95,14 @@ scf::IfOp when(IndexBuilder &b, Value condition, function_ref<void()> body) {
 }
 
 void eraseDeadOps(RewriterBase &rewriter, Region &region) {
-  region.walk<WalkOrder::PostOrder, ReverseIterator>([&](Operation *op) {
-    if (op->getNumRegions() == 0 && isOpTriviallyDead(op))
-      rewriter.eraseOp(op);
+  SmallVector<Operation *> ops;
+  region.walk([&](Operation *op) {
+    if (op->getNumRegions() == 0)
+      ops.push_back(op);
   });
+  for (Operation *op : llvm::reverse(ops))
+    if (isOpTriviallyDead(op))
+      rewriter.eraseOp(op);
 }
 
 } // namespace deeptile
