@@ -31,6 +31,10 @@ else()
   include(cmake/Install.cmake)
 endif()
 
+# The checks build without optimization to save time, but the planner's search
+# would then take minutes under a sanitizer.
+target_compile_options(DeepTileModel PRIVATE $<$<CONFIG:None>:-O1>)
+
 if(DEEP_TILE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)

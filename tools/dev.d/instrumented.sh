@@ -8,16 +8,19 @@ readonly msan_mlir=$cache/msan-mlir
 
 # The parts of LLVM and MLIR that the pipeline links.
 readonly msan_mlir_libraries=(
-  LLVM{X86,AArch64}{Desc,Info} MLIR{OptLib,DLTIDialect,BufferizationPipelines}
-  MLIR{ControlFlow,Linalg,Math}Transforms MLIRSCFTo{ControlFlow,OpenMP}
+  LLVM{X86,AArch64}{Desc,Info} MLIR{OptLib,DLTIDialect}
+  MLIR{ArithValueBounds,TensorInferType}OpInterfaceImpl
+  MLIR{ControlFlow,Linalg,Math}Transforms
   MLIR{Arith,Complex,ControlFlow,Func,Index,Math,MemRef,OpenMP,UB}ToLLVM
-  MLIR{AffineToStandard,ComplexToStandard,ConvertToLLVMPass,ReconcileUnrealizedCasts}
-  MLIR{BufferizationToMemRef,MathToFuncs,VectorToLLVMPass}
+  MLIR{AffineToStandard,BufferizationToMemRef,ComplexToStandard,ConvertToLLVMPass}
+  MLIR{MathToFuncs,MathToLibm,ReconcileUnrealizedCasts,SCFToControlFlow,VectorToLLVMPass}
 )
 
-# Those depend on LLVM's optimizer and object readers, some 600 files that the
-# pipeline never calls. Should it start to, the link fails.
-readonly never_called='^lib/(Analysis|DebugInfo|Frontend|IRReader|Object|ProfileData|TextAPI|Transforms)'
+# Those depend on some 700 files that the pipeline never calls, which are left
+# out. Should it start to, the link fails.
+never_called='^lib/(Analysis|AsmParser|Bitcode|Frontend|IRReader|Object|ProfileData|TextAPI)'
+never_called+='|^lib/(Transforms|DebugInfo/(DWARF/CMakeFiles|[^D]))'
+never_called+='|MLIR(GPU|LLVMIRTransforms|NVGPU|NVVM|Quant|Tosa)'
 
 # Fetches through a private copy of apt's state, so the system's stays as it is.
 need_llvm_source() {
