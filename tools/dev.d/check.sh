@@ -58,7 +58,6 @@ without_asan_reports() {
 
 check_asan() {
   build asan DeepTile DeepTileCanary deep-tile-unit-tests
-  build-asan/bin/deep-tile-unit-tests --gtest_brief
 
   # Our half of LLVM's bump allocator would poison what MLIR's half then hands out.
   local opt=(env "LD_PRELOAD=$(clang-22 -print-file-name="libclang_rt.asan-$(uname -m).so")"
@@ -77,19 +76,20 @@ check_asan() {
   kernel_canary address overrun 'READ of size 32'
   kernel_canary address leak 'Direct leak'
   run_cases address
+
+  build-asan/bin/deep-tile-unit-tests --gtest_brief
 }
 
 check_msan() {
-  need_toolchain
+  draw_cases 100
+  kernel_canary memory unfilled use-of-uninitialized-value
+  run_cases memory
+
   need_msan_libcxx
   build msan deep-tile-unit-tests deep-tile-model-canary
   must_report 'an unset field in the model' use-of-uninitialized-value \
     build-msan/bin/deep-tile-model-canary
   build-msan/bin/deep-tile-unit-tests --gtest_brief
-
-  draw_cases 100
-  kernel_canary memory unfilled use-of-uninitialized-value
-  run_cases memory
 }
 
 check_tsan() {
