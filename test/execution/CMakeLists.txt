@@ -4,7 +4,7 @@ find_program(DEEP_TILE_QEMU qemu-aarch64 REQUIRED)
 add_library(DeepTileTestSupport STATIC
   support/Array.cpp support/Case.cpp support/Cpus.cpp support/Expr.cpp
   support/Layers.cpp support/Loops.cpp support/Process.cpp support/Program.cpp
-  support/RandomCase.cpp support/Run.cpp)
+  support/RandomCase.cpp support/RandomGraph.cpp support/Run.cpp)
 deep_tile_use_mlir(DeepTileTestSupport)
 target_link_libraries(DeepTileTestSupport PUBLIC DeepTileJit DeepTileReaders)
 set_property(SOURCE support/Process.cpp PROPERTY COMPILE_DEFINITIONS

@@ -7,7 +7,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "test/execution/support/Process.h"
-#include "test/execution/support/RandomCase.h"
+#include "test/execution/support/RandomGraph.h"
 
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -143,7 +143,9 @@ int main(int argc, char **argv) {
     std::vector<Program> programs;
     for (; number < end && number / kCasesPerModule == module; ++number) {
       Random forCase({seed, number, 1});
-      programs.push_back(drawCase(forCase, cpu.target));
+      programs.push_back(number % kCasesPerModule == 0
+                             ? drawGraph(forCase, cpu.target)
+                             : drawCase(forCase, cpu.target));
     }
     if (dumps)
       dump(module, programs, options);

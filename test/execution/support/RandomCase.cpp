@@ -200,9 +200,9 @@ static const Instruction *drawInstruction(Random &random, const Case &c,
   return rows.empty() ? nullptr : random.pick(rows);
 }
 
-static void drawPins(Random &random, Case &c, const Target &target) {
+std::string drawPins(Random &random, const Case &c, const Target &target) {
   if (random.oneIn(4))
-    return;
+    return "";
   Plan plan = {};
   for (const SettingInfo &info : allSettings())
     plan[info.setting] = random.between(1, std::min<int64_t>(info.limit, 4));
@@ -223,7 +223,7 @@ static void drawPins(Random &random, Case &c, const Target &target) {
   for (const SettingInfo &info : allSettings())
     if (plan[info.setting] != 0 && random.oneIn(rarity))
       pins.push_back(info.name + (" = " + std::to_string(plan[info.setting])));
-  c.pins = join(pins, ", ");
+  return join(pins, ", ");
 }
 
 Case drawCase(Random &random, const Target &target) {
@@ -235,7 +235,7 @@ Case drawCase(Random &random, const Target &target) {
   c.a = drawProducer(random, c, 0);
   c.b = drawProducer(random, c, 1);
   drawEpilogues(random, c);
-  drawPins(random, c, target);
+  c.pins = drawPins(random, c, target);
   return c;
 }
 

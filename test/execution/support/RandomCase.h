@@ -17,6 +17,9 @@ namespace deeptile::test {
 /// Threads, cache sizes and a way to compile for `cpu` that the host can run.
 jit::Options drawOptions(Random &random, const Cpu &cpu);
 
+/// Pins that `target` can honour on `c`; maybe none.
+std::string drawPins(Random &random, const Case &c, const Target &target);
+
 /// A case whose pins `target` can honour.
 Case drawCase(Random &random, const Target &target);
 

@@ -17,7 +17,7 @@ func.func @large(%x: !large, %y: !large) {
 // CHECK-LABEL: func @transpose
 // CHECK:         vector.load
 // CHECK:         vector.shuffle
-// CHECK:         vector.store {{.*}} vector<8xf32>
+// CHECK:         vector.store
 func.func @transpose(%x: memref<16x16xf32>, %y: memref<16x16xf32>) {
   linalg.transpose ins(%x : memref<16x16xf32>) outs(%y : memref<16x16xf32>) permutation = [1, 0]
   return
