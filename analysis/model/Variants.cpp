@@ -79,9 +79,9 @@ std::vector<Variant> listVariants(const Problem &problem) {
     if (fixed && 2 * *fixed <= static_cast<double>(limit))
       variants.push_back({axes, limit, withExtents(problem, typical), serial});
   };
-  // The typical extents are multiples of every common tile size, so that no
+  // The typical extents are multiples of common tile sizes, so that no
   // plan is chosen for a tail that the real sizes won't have.
-  add({Axis::Batch, Axis::M, Axis::N, Axis::K}, kSmallWork, {{2, 48, 48, 32}},
+  add({Axis::Batch, Axis::M, Axis::N, Axis::K}, kSmallWork, {{2, 24, 24, 24}},
       /*serial=*/true);
   add({Axis::M}, kFewRows, {{2, 4, 3072, 3072}}, /*serial=*/false);
   add({Axis::N}, kFewRows, {{2, 3072, 4, 3072}}, /*serial=*/false);

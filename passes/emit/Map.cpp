@@ -78,6 +78,7 @@ private:
   void chooseRows();
   Value combine(const Reduction &reduction, Value x, Value y);
   Values emitPatch(const Values &partial);
+  Values emitRows();
   void emitReductions(ArrayRef<int64_t> loops);
   Values emitLoops(ArrayRef<int64_t> loops, const Values &partial);
 
@@ -91,6 +92,8 @@ private:
   /// A whole patch, and the one that is being emitted.
   Span lanes, rows;
   Patch patch;
+  /// The rows that share a cache line of an input that is transposed.
+  int64_t rowsPerLine = 1;
   /// Not empty if the lanes lie along a reduction loop.
   SmallVector<Reduction> reductions;
 };
@@ -196,6 +199,7 @@ void MapEmitter::chooseRows() {
   Access &result = *accesses[op.getDpsInitOperand(0)];
   if (llvm::is_contained(order, result.groupedLoop))
     rows = {result.groupedLoop, result.group};
+  rowsPerLine = rows.size;
   if (lanes.loop < 0 || !reductions.empty())
     return;
   for (OpOperand *input : op.getDpsInputOperands()) {
@@ -206,6 +210,7 @@ void MapEmitter::chooseRows() {
           (rows.loop < 0 || rows.loop == loop)) {
         rows = {loop,
                 roundUp(segmentLanes(accesses[input]->stored), rows.size)};
+        rowsPerLine = 4 * rows.size;
         lanes.size = std::min<int64_t>(lanes.size, 16);
         return;
       }
@@ -265,9 +270,25 @@ void MapEmitter::emitReductions(ArrayRef<int64_t> loops) {
   }
 }
 
+/// Transposes all of each line that it reads before it moves on, a few rows at
+/// a time, wherever in the order the rows' loop is.
+Values MapEmitter::emitRows() {
+  Index first = at[rows.loop];
+  int64_t all = patch.rows.size;
+  cover(b, b.index(all), {all}, {{rows.size}}, {},
+        [&](const Piece &piece, const Values &) {
+          at[rows.loop] = b.add(first, piece.start);
+          patch.rows.size = piece.size;
+          return emitPatch({});
+        });
+  at[rows.loop] = first;
+  patch.rows.size = all;
+  return {};
+}
+
 Values MapEmitter::emitLoops(ArrayRef<int64_t> loops, const Values &partial) {
   if (loops.empty())
-    return emitPatch(partial);
+    return rows.loop < 0 ? emitPatch(partial) : emitRows();
   int64_t loop = loops[0];
   if (!reductions.empty() && partial.empty() && reduces(loop)) {
     emitReductions(loops);
@@ -280,7 +301,7 @@ Values MapEmitter::emitLoops(ArrayRef<int64_t> loops, const Values &partial) {
   if (loop == lanes.loop)
     steps = {{lanes.size}, 0, {4, 1}};
   else if (loop == rows.loop)
-    steps = {{rows.size}};
+    steps = {{loops.size() == 1 ? rows.size : rowsPerLine}, 0, {rows.size, 1}};
   return cover(b, box.sizes[loop], box.possibleSizes[loop], steps, partial,
                [&](const Piece &piece, const Values &carried) {
                  at[loop] = piece.start;
