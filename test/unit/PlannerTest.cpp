@@ -2,6 +2,7 @@
 
 #include "analysis/model/Planner.h"
 #include "analysis/model/Schedule.h"
+#include "analysis/model/Variants.h"
 #include "test/unit/Samples.h"
 
 #include <algorithm>
@@ -109,6 +110,34 @@ TEST(Planner, ScratchIsBoundedByTheCachesWhateverTheOperands) {
     EXPECT_LE(estimateBest(s.problem, s.target).scratchBytes,
               std::max(s.target.caches[1].bytes,
                        s.target.cacheShare(2, s.target.threads)));
+  });
+}
+
+// Blocks along a dynamic dimension are allocated whole, whatever its extent.
+TEST(Planner, ScratchIsBoundedForDynamicExtentsToo) {
+  forSamples(200, 5000, [](const Sample &s) {
+    Problem dynamic = s.problem;
+    dynamic.b.constant = false;
+    for (Dim &dim : dynamic.dims)
+      dim.dynamic = dim.extent % 4 != 0;
+    for (const Variant &variant : listVariants(dynamic)) {
+      const Problem &problem = variant.problem;
+      Plan plan = choosePlan(problem, s.target);
+      Schedule schedule(problem, s.target, plan);
+      for (Operand operand : kOperands) {
+        // The parts of a split K are sized at run time.
+        if (!schedule.hasScratch(operand) ||
+            (operand == Operand::C && schedule.partialSums > 1))
+          continue;
+        Sizes box = scratchBox(problem, schedule, operand);
+        double elements = 1;
+        for (int d = 0; d < problem.rank(); ++d)
+          elements *= indexes(problem.dims[d].axis, operand) ? box[d] : 1;
+        EXPECT_LE(elements * problem.a.storedBytes, s.target.caches[2].bytes)
+            << describe(problem, s.target) << " " << variant.describe()
+            << plan.spell();
+      }
+    }
   });
 }
 
