@@ -168,5 +168,14 @@ TEST(Epilogues, MayOverwriteAFactor) {
   EXPECT_TRUE(areRight({p}));
 }
 
+TEST(Epilogues, DoNotOverwriteAProductThatALaterOneReads) {
+  Program p("updated in place, then read as it was");
+  Array y = squareProduct(p);
+  p.output(p.op("->ij", {p.scalar("f32", 3)}, y,
+                [](In in) { return in[0] * in[1]; }));
+  p.output(product(p, y, p.argument("f32", {27, 27})));
+  EXPECT_TRUE(areTiledRight({p}));
+}
+
 } // namespace
 } // namespace deeptile::test
