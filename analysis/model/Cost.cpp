@@ -11,14 +11,14 @@
 namespace deeptile {
 
 /// Cycles to enter and leave a parallel region, for each doubling of its team.
-static constexpr double kWakeCycles = 4500;
+static constexpr double kWakeCycles = 5200;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// The part of the stalls on C that a kernel's arithmetic does not hide.
-static constexpr double kExposedResultStalls = 0.7;
+static constexpr double kExposedResultStalls = 0.36;
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 1;
+static constexpr double kRefetchFactor = 1.2;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {
@@ -60,8 +60,7 @@ Estimate estimate(const Problem &problem, const Target &target,
   for (Operand operand : kOperands) {
     Flow flow = traffic.ofKernels(operand);
     streamed += flow;
-    exposed += flow.stalls * (operand == Operand::C ? kExposedResultStalls
-                                                    : 1);
+    exposed += flow.stalls * (operand == Operand::C ? kExposedResultStalls : 1);
     result.workingSets[0][operand] = traffic.workingSet(operand, s.depth());
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
@@ -73,10 +72,9 @@ Estimate estimate(const Problem &problem, const Target &target,
         traffic.workingSet(operand, whole ? 0 : s.packAt[operand]);
     flow = traffic.ofCopies(operand);
     cycles[Bound::Packing] +=
-        kAllocationCycles +
-        overlap(copyCycles(problem, target, s, operand,
-                           traffic.copiedElements(operand)),
-                flow.transferred() +  flow.stalls);
+        kAllocationCycles + overlap(copyCycles(problem, target, s, operand,
+                                               traffic.copiedElements(operand)),
+                                    flow.transferred() + flow.stalls);
   }
   cycles[Bound::Arithmetic] = kernelCycles(problem, target, s);
   cycles[Bound::Epilogue] =

@@ -10,22 +10,25 @@ namespace {
 
 // What every recent out-of-order core does in one cycle.
 constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 5;
+constexpr double kInstructionsPerCycle = 3.6;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 3;
+constexpr double kLoopInstructions = 1;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 2;
+constexpr double kEntryCycles = 1.1;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 18;
+constexpr double kPredictedPasses = 70, kMispredictCycles = 16;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.3, kUpdateCycles = 0.5;
+constexpr double kStoreCycles = 0.21, kUpdateCycles = 0.38;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 9, kBurstCycles = 7;
+constexpr double kHiddenStores = 8.1, kBurstCycles = 4.9;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 3, kScatterFactor = 1.3;
+constexpr double kShuffledStoreFactor = 4, kScatterFactor = 0.78;
+/// Vectors that are not aligned often straddle two lines, which makes loads and
+/// stores this many times as costly.
+constexpr double kUnalignedLoadFactor = 1.3, kUnalignedStoreFactor = 2.1;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
@@ -33,13 +36,13 @@ constexpr double kReduceCycles = 1;
 constexpr double kWidenOperations = 2, kWidenBroadcastOperations = 4;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.3, kCrowdedFrom = 0.75;
+constexpr double kCrowding = 0.36, kCrowdedFrom = 0.52;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 1, kTransposeCycles = 1.6;
+constexpr double kCopyCycles = 0.57, kTransposeCycles = 1.4;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2;
+constexpr double kNarrowTransposeFactor = 2.9;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 1.5, kCopyEntryCycles = 18;
+constexpr double kGatherCycles = 1.7, kCopyEntryCycles = 6.3;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -91,6 +94,10 @@ private:
   int64_t stride(Operand operand, Axis axis) const {
     return problem.dims[s.tileDim[axis]].strides[operand];
   }
+  /// Whether the rows of `operand` along `axis` start on vector boundaries.
+  bool isAligned(Operand operand, Axis axis, int64_t bytes) const {
+    return stride(operand, axis) * bytes % target.vectorBytes() == 0;
+  }
   Fetch fetch(Operand factor) const;
   Pieces pieces(Axis axis) const;
   double stepCycles(int64_t rows, int64_t vectors) const;
@@ -128,6 +135,10 @@ Fetch KernelModel::fetch(Operand factor) const {
   else if (stride(factor, axis) == 1)
     runs = along;
   cost.loads = static_cast<double>(runs);
+  if (runs == 1 &&
+      across * along * source.storedBytes == target.vectorBytes() &&
+      !isAligned(factor, across == 1 ? axis : Axis::K, source.storedBytes))
+    cost.loads *= kUnalignedLoadFactor;
   cost.operations += static_cast<double>(runs - 1);
   return cost;
 }
@@ -155,7 +166,7 @@ double KernelModel::stepCycles(int64_t rows, int64_t vectors) const {
       {r * v / instruction.perCycle, operations / target.vectorOpsPerCycle,
        (operations + loads + kLoopInstructions / static_cast<double>(unroll)) /
            kInstructionsPerCycle});
-  
+
   double other = loads / kLoadsPerCycle;
   return std::max({arithmetic, other, instruction.latency / chains}) +
          kCrowding *
@@ -168,9 +179,14 @@ double KernelModel::countStores(int64_t rows, int64_t columns) const {
   auto stores = static_cast<double>(rows * ceilDiv(columns, lanes));
   auto elements = static_cast<double>(rows * columns);
   if (s.stagesSums() || stride(Operand::C, grid.columnAxis) == 1)
-    return stores * (columns < lanes && columns % 4 != 0 ? 2 : 1);
+    return stores * (columns < lanes && columns % 4 != 0 ? 2 : 1) *
+           (s.stagesSums() || columns < lanes ||
+                    isAligned(Operand::C, grid.rowAxis, problem.resultBytes)
+                ? 1
+                : kUnalignedStoreFactor);
   if (stride(Operand::C, grid.rowAxis) == 1)
-    return kShuffledStoreFactor * std::max(2 * stores,
+    return kShuffledStoreFactor *
+           std::max(2 * stores,
                     static_cast<double>(columns * ceilDiv(rows, 4)) *
                         (rows % 4 == 3 ? 2 : 1));
   return kShuffledStoreFactor * kScatterFactor * elements;
@@ -201,7 +217,7 @@ double KernelModel::total() const {
         count * inside * (passes > kPredictedPasses ? kMispredictCycles : 1);
     kernels += count;
   }
-  
+
   // All but the first of C's passes read it too.
   double writes = kernels * (kStoreCycles + kUpdateCycles) -
                   (problem.filled ? kUpdateCycles / passesOverC : 0);

@@ -36,8 +36,8 @@ Target describeCpu(std::string triple, std::string cpu,
     target.vectorOpsPerCycle = 4;
     target.caches[1].bytes = 512 << 10;
     target.caches[2].sharing = 8;
-    target.caches[2].bytesPerCycle = 20;
-    target.memoryBytesPerCycle = 8;
+    target.caches[2].bytesPerCycle = 21;
+    target.memoryBytesPerCycle = 13;
   }
   return target;
 }

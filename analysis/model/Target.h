@@ -34,10 +34,10 @@ struct Target {
   int64_t threads = 1;
   /// L1 data, L2 and L3. The defaults are those of a modest server core.
   std::array<Cache, 3> caches = {{{32 << 10, 64, 8, 1, 64},
-                                  {1 << 20, 64, 16, 1, 28},
+                                  {1 << 20, 64, 16, 1, 30},
                                   {32 << 20, 64, 16, 16, 9}}};
-  /// The rate at which one core reads a long run from main memory.
-  double memoryBytesPerCycle = 5;
+  /// The rate at which one core reads several long runs from main memory.
+  double memoryBytesPerCycle = 7;
   /// Vector operations of any kind that a core starts in one cycle.
   double vectorOpsPerCycle = 3;
   /// Only turns cycles into seconds; no choice depends on it.

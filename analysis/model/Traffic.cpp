@@ -10,25 +10,25 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.6;
+static constexpr double kLoneStreamDelay = 0.46;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {4, 12, 40};
-static constexpr double kMissCycles[] = {1.2, 4, 28};
+static constexpr double kLinesToCatchUp[] = {3.2, 2.3, 25};
+static constexpr double kMissCycles[] = {0.56, 6.4, 47};
 /// A copy has more misses under way than a kernel, so each costs it this part.
-static constexpr double kCopyMissFactor[] = {0.5, 0.4, 0.4};
-/// Among more runs than the prefetchers follow, a miss costs a kernel this many
-/// times more: its arithmetic fills the window in which misses could overlap.
-static constexpr double kScatteredMissFactor[] = {1.5, 2, 1.2};
+static constexpr double kCopyMissFactor[] = {0.49, 1.8, 0.34};
+/// Rows that touch are one run in memory, but a kernel that walks them side by
+/// side gets the prefetching of runs only this many times as long as a row.
+static constexpr double kTouchingRows = 3.5;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.7;
+static constexpr double kSamePageFactor = 0.49;
 static constexpr int64_t kPageBytes = 4096;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.8, 0.55, 0.4};
-static constexpr double kAlwaysMisses[] = {1.2, 1.3, 1.2};
+static constexpr double kNeverMisses[] = {0.29, 0.33, 0.14};
+static constexpr double kAlwaysMisses[] = {1.6, 1.4, 5};
 /// A write reads the line and later sends it back, which partly overlaps.
-static constexpr double kWriteFactor = 1.5;
+static constexpr double kWriteFactor = 1;
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -91,7 +91,8 @@ Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box) const {
     shape.elements *= static_cast<double>(box[d]);
     if (stride == 0 || box[d] == 1)
       continue;
-    // Rows of a page or more are walked as runs of their own, even if they touch.
+    // Rows of a page or more are walked as runs of their own, even if they
+    // touch.
     if (shape.pitch == 0 && stride == run && run * bytes < kPageBytes) {
       run *= box[d];
       continue;
@@ -143,7 +144,15 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
            (level - 1)->shapes[operand].runs <=
                std::min(level->shapes[operand].runs, kPrefetchedStreams))
       --level;
-    return {operand, level->shapes[operand], s.depth()};
+    Shape streams = level->shapes[operand];
+    Sizes tile = s.boxAt(s.depth());
+    int k = s.tileDim[Axis::K];
+    double row = static_cast<double>(tile[k]) * storedBytes(problem, operand);
+    if (operand != Operand::C && problem.dims[k].strides[operand] == 1 &&
+        tile[s.tileDim[ownAxis(operand)]] > 1 &&
+        row > static_cast<double>(target.caches[0].lineBytes))
+      streams.runBytes = std::min(streams.runBytes, kTouchingRows * row);
+    return {operand, streams, s.depth()};
   }
   Shape streams;
   streams.runBytes =
@@ -206,7 +215,8 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
                               ? moved / target.caches[from + 1].bytesPerCycle
                               : moved / target.memoryBytesPerCycle *
                                     (1 + kLoneStreamDelay / walk.streams.runs);
-    flow.stalls += moved / line * kMissCycles[from] * (walk.copies ? kCopyMissFactor[from] : walk.streams.runs > kPrefetchedStreams ? kScatteredMissFactor[from] : 1) *
+    flow.stalls += moved / line * kMissCycles[from] *
+                   (walk.copies ? kCopyMissFactor[from] : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from]);
   }

@@ -187,10 +187,15 @@ void MapEmitter::chooseLanes(const Target &target) {
     for (Type type : inner.getOperandTypes())
       if (type.isIntOrFloat() || isa<ComplexType>(type))
         widest = std::max<int64_t>(widest, llvm::PowerOf2Ceil(bitsOf(type)));
-  // Two registers' worth hides the loop, and four the latency of a reduction.
+  // Two registers' worth hides the loop, and four the latency of a reduction or
+  // of a math function.
+  bool waits =
+      !reductions.empty() || llvm::any_of(*op.getBlock(), [](Operation &inner) {
+        return countOperations(&inner) > 1;
+      });
   if (lanes.loop >= 0)
     lanes.size = std::clamp<int64_t>(
-        (reductions.empty() ? 2 : 4) * target.vectorBits / widest, 2, 64);
+        (waits ? 4 : 2) * target.vectorBits / widest, 2, 64);
 }
 
 /// Takes several rows at once to interleave them for a result, or to transpose
