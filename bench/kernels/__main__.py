@@ -57,15 +57,18 @@ def race(threads: int, turns: int, *job: Path) -> tuple[dict[str, float], set[st
     return rates, saturated
 
 
-def measure(family: str, workload: Workload, peaks: dict[int, float], turns: int) -> list[Result]:
+def measure(family: str, workload: Workload, counts: list[int], turns: int) -> list[Result]:
     results, share = [], workload.peak_share()
     with tempfile.TemporaryDirectory() as folder:
         workload.build().write(Path(folder))
-        for threads, peak in peaks.items():
+        for threads in counts:
             rates, saturated = race(threads, turns, Path(folder))
-            own_peak = share and share * peak
-            results.append(Result(family, workload.label(), threads, rates, own_peak, saturated))
+            results.append(Result(family, workload.label(), threads, rates, share, saturated))
     return results
+
+
+def measure_peak(threads: int) -> float:
+    return race(threads, PEAK_TURNS)[0]["peak"]
 
 
 def describe_peers() -> str:
@@ -87,17 +90,18 @@ def main() -> None:
     if not workloads:
         sys.exit("error: the filter matches no workload")
 
-    peaks = {threads: race(threads, PEAK_TURNS)[0]["peak"] for threads in arguments.threads}
+    peaks = {threads: measure_peak(threads) for threads in arguments.threads}
     results, failures = [], 0
     for number, (family, workload) in enumerate(workloads, 1):
         print(f"[{number}/{len(workloads)}] {family} {workload.label()}", file=sys.stderr)
         try:
-            results += measure(family, workload, peaks, arguments.turns)
+            results += measure(family, workload, arguments.threads, arguments.turns)
         except subprocess.CalledProcessError as error:
             print(f"error: the harness ended with status {error.returncode}", file=sys.stderr)
             failures += 1
 
     if results:
+        peaks = {threads: max(peak, measure_peak(threads)) for threads, peak in peaks.items()}
         text = f"{describe_machine()} {describe_peers()}\n\n{tables(results, peaks)}"
         published = arguments.publish and not failures
         picture = ROOT / ("docs" if published else "build") / "performance.svg"

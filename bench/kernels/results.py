@@ -26,7 +26,7 @@ class Result:
     label: str
     threads: int
     rates: dict[str, float]  # Each contender's best, in 10⁹ operations per second.
-    peak: float | None  # In the same unit, for the workload's type.
+    peak_share: float | None  # The peak for the workload's type, over that for f32.
     saturated: set[str]  # The peers whose result was wrong.
 
     def ratio(self, peer: str) -> float:
@@ -67,10 +67,10 @@ def family_table(results: list[Result]) -> str:
     return markdown_table(list(rows.values()))
 
 
-def workload_row(result: Result) -> dict[str, str]:
+def workload_row(result: Result, peak: float) -> dict[str, str]:
     rate = result.rates[OURS]
     row = {"Workload": f"{result.family} `{result.label}`", "GOP/s": f"{rate:.1f}"}
-    row["Of peak"] = f"{rate / result.peak:.0%}" if result.peak else ""
+    row["Of peak"] = f"{rate / peak / result.peak_share:.0%}" if result.peak_share else ""
     for peer in PEERS:
         mark = "†" * (peer in result.saturated)
         row[peer] = f"{mark}{result.ratio(peer):.2f}" if peer in result.rates else ""
@@ -84,10 +84,11 @@ def tables(results: list[Result], peaks: dict[int, float]) -> str:
         family_table(results),
     ]
     for threads in thread_counts(results):
+        rows = [workload_row(each, peaks[threads]) for each in results if each.threads == threads]
         parts += [
             f"### Each workload, {plural(threads)}\n",
             f"The f32 multiply-add peak is {peaks[threads]:.1f} GFLOP/s.\n",
-            markdown_table([workload_row(each) for each in results if each.threads == threads]),
+            markdown_table(rows),
         ]
     if any(result.saturated for result in results):
         parts.append("† The peer's result is wrong: its sums saturate.\n")
