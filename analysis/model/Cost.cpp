@@ -12,6 +12,9 @@ namespace deeptile {
 
 /// Cycles to enter and leave a parallel region, for each doubling of its team.
 static constexpr double kWakeCycles = 5200;
+/// Cycles to enter a loop of the nest, which prepares all the addresses inside
+/// it. With dynamic sizes and strides there are many more to prepare.
+static constexpr double kLoopCycles = 1, kDynamicLoopCycles = 20;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
@@ -29,6 +32,18 @@ const char *nameOf(Bound bound) {
 
 double wakeCycles(int64_t threads) {
   return kWakeCycles * std::log2(static_cast<double>(threads));
+}
+
+static double loopCycles(const Problem &problem, const Schedule &s) {
+  Sizes box = s.threadBox;
+  double entries = 1, cycles = 0;
+  for (const Loop &loop : s.loops) {
+    cycles += entries * (problem.dims[loop.dim].dynamic ? kDynamicLoopCycles
+                                                        : kLoopCycles);
+    entries *= static_cast<double>(ceilDiv(box[loop.dim], loop.step));
+    box[loop.dim] = std::min(box[loop.dim], loop.step);
+  }
+  return cycles;
 }
 
 /// Cycles for the epilogue, and for adding up the parts of a split K.
@@ -67,16 +82,15 @@ Estimate estimate(const Problem &problem, const Target &target,
     result.workingSets[2][operand] = traffic.workingSet(operand, s.tileLoopsAt);
     if (!s.hasScratch(operand))
       continue;
-    bool whole = operand == Operand::C && s.partialSums > 1;
-    result.scratchBytes +=
-        traffic.workingSet(operand, whole ? 0 : s.packAt[operand]);
+    result.scratchBytes += scratchBytes(problem, s, operand);
     flow = traffic.ofCopies(operand);
     cycles[Bound::Packing] +=
         kAllocationCycles + overlap(copyCycles(problem, target, s, operand,
                                                traffic.copiedElements(operand)),
                                     flow.transferred() + flow.stalls);
   }
-  cycles[Bound::Arithmetic] = kernelCycles(problem, target, s);
+  cycles[Bound::Arithmetic] =
+      kernelCycles(problem, target, s) + loopCycles(problem, s);
   cycles[Bound::Epilogue] =
       finishCycles(problem, target, s, traffic.copiedElements(Operand::C));
 

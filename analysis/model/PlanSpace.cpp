@@ -8,7 +8,7 @@
 
 namespace deeptile {
 
-/// Larger blocks than this reuse nothing more.
+/// The next block after this one is the whole axis, which needs no loop.
 static constexpr int64_t kLargestBlock = 1 << 14;
 /// General-purpose registers that a kernel can spend on the addresses of rows.
 static constexpr int64_t kMaxRows = 12;
@@ -42,14 +42,22 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   auto count = [&](Axis axis) {
     return ceilDiv(plan.innermost(axis), grid.unit[axis]);
   };
-  // LLVM reorders the sums of products that wait in scratch registers, and with
-  // few registers to spare it then spills.
-  if (plan.instruction().scratchRegisters() > 0 &&
-      !grid.fits(2, count(Axis::M) * count(Axis::N) / 2 + 1))
+  int64_t sums = count(Axis::M) * count(Axis::N);
+  // LLVM reorders the sums of products that wait in scratch registers, which is
+  // slower and may spill. Only a small tile gains more than that from
+  // unrolling.
+  if (plan.instruction().scratchRegisters() > 0 && 2 * sums > kFewestSums)
     return 1;
-  // Four steps hide the loop's own instructions, and a short K needs no loop.
-  int64_t all = ceilDiv(tileExtent(plan, Axis::K), grid.unit[Axis::K]);
-  return all <= kMaxUnrolledSteps && !problem.isDynamic(Axis::K) ? all : 4;
+  // A short K needs no loop. Each load then stays with one row from tile to
+  // tile, which is the pattern that stride prefetchers learn.
+  int64_t all = std::min(tileExtent(plan, Axis::K), plan.block(Axis::K));
+  if (all <= kMaxUnrolledSteps * grid.unit[Axis::K] &&
+      (all == plan.block(Axis::K) || !problem.isDynamic(Axis::K)))
+    return ceilDiv(all, grid.unit[Axis::K]);
+  // They also do best with the small strides of loads along K that are not
+  // unrolled. Otherwise four steps hide the loop's own instructions.
+  return plan.axis(Setting::VectorAxis) == Axis::K && sums >= kFewestSums ? 1
+                                                                          : 4;
 }
 
 Plan PlanSpace::settle(Plan plan) const {
@@ -73,20 +81,20 @@ Plan PlanSpace::settle(Plan plan) const {
       plan[innermostSetting(axis)] =
           std::min(plan.innermost(axis),
                    roundUp(tileExtent(plan, axis), grid.unit[axis]));
-  if (!pins[Setting::InnermostKBlock])
-    plan[Setting::InnermostKBlock] =
-        grid.unit[Axis::K] * countSteps(plan, grid);
 
   for (Axis axis : kTileAxes) {
     if (pins[blockSetting(axis)])
       continue;
-    int64_t extent = threadExtent(plan, axis);
     int64_t &block = plan[blockSetting(axis)];
+    int64_t unit = axis == Axis::K ? 4 * grid.unit[axis] : plan.innermost(axis);
     if (problem.countDims(axis) == 1 && !problem.isDynamic(axis))
-      block = evenPart(extent, block, plan.innermost(axis));
+      block = evenPart(threadExtent(plan, axis), block, unit);
     else
-      block = roundUp(std::min(block, kLargestBlock), plan.innermost(axis));
+      block = block > kLargestBlock ? kMaxExtent : roundUp(block, unit);
   }
+  if (!pins[Setting::InnermostKBlock])
+    plan[Setting::InnermostKBlock] =
+        grid.unit[Axis::K] * countSteps(plan, grid);
   return plan;
 }
 
@@ -100,7 +108,7 @@ std::vector<Plan> PlanSpace::seeds() const {
     // The kernel's vectors should be contiguous in what it touches most often.
     for (Axis axis : kTileAxes) {
       std::vector<int> order =
-          dimsByStride(problem, axis == Axis::K ? Operand::A : Operand::C);
+          problem.dimsByStride(axis == Axis::K ? Operand::A : Operand::C);
       int dim = *std::find_if(order.begin(), order.end(), [&](int d) {
         return problem.dims[d].axis == axis;
       });
@@ -132,9 +140,10 @@ std::vector<Plan> PlanSpace::seeds() const {
         if (std::find(plans.begin(), plans.end(), settled) == plans.end())
           plans.push_back(settled);
       };
+      add(Packing::None, Packing::Block, 64, 1024);
       add(Packing::None, Packing::Block, 256, 256);
       add(Packing::Panel, Packing::Block, 1024, 512);
-      add(Packing::None, Packing::None, kLargestBlock, kLargestBlock);
+      add(Packing::None, Packing::None, kMaxExtent, kMaxExtent);
       if (vectorAxis == inner)
         add(Packing::Panel, Packing::None, 4096, 8);
     }
@@ -163,7 +172,8 @@ void PlanSpace::addTiles(Plan plan, std::vector<Plan> &plans) const {
     int64_t aligned = rows > 4 ? rows / 4 * 4 : rows;
     for (int64_t size : {rows * rowUnit, even, aligned * rowUnit,
                          std::max<int64_t>(rows - 1, 1) * rowUnit,
-                         ceilDiv(kFewestSums, vectors) * rowUnit, ceilDiv(rows, 2) * rowUnit}) {
+                         ceilDiv(kFewestSums, vectors) * rowUnit,
+                         ceilDiv(rows, 2) * rowUnit}) {
       plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
       plans.push_back(plan);
     }
@@ -197,9 +207,13 @@ void PlanSpace::addPackings(const Plan &plan, std::vector<Plan> &plans) const {
 
 void PlanSpace::addBlocks(Plan plan, Axis axis,
                           std::vector<Plan> &plans) const {
-  int64_t extent = threadExtent(plan, axis);
-  for (int64_t size = plan.innermost(axis);
-       size < std::min(extent, kLargestBlock); size *= 2)
+  int64_t extent =
+      problem.isDynamic(axis) ? kMaxExtent : threadExtent(plan, axis);
+  int64_t smallest = plan.innermost(axis);
+  if (axis == Axis::K)
+    smallest = 4 * plan.instruction().depth;
+  for (int64_t size = smallest; size < std::min(extent, kLargestBlock);
+       size *= 2)
     for (int64_t block : {size, size * 3 / 2}) {
       plan[blockSetting(axis)] = block;
       plans.push_back(plan);
@@ -246,6 +260,18 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
     break;
   case Choice::NBlock:
     addBlocks(plan, Axis::N, plans);
+    break;
+  case Choice::BlockShape:
+    for (Axis axis : {Axis::M, Axis::N})
+      for (auto [grown, shrunk] : {std::pair(axis, Axis::K), {Axis::K, axis}}) {
+        Plan other = plan;
+        for (int times = 0; times < 2; ++times) {
+          other[blockSetting(grown)] =
+              std::min(2 * other.block(grown), kMaxExtent);
+          other[blockSetting(shrunk)] = ceilDiv(other.block(shrunk), 2);
+          plans.push_back(other);
+        }
+      }
     break;
   case Choice::Threads: {
     int64_t budget = target.threads;

@@ -22,14 +22,16 @@ enum class Choice : uint8_t {
   KBlock,
   MBlock,
   NBlock,
+  /// Trades a block's depth for its width or height.
+  BlockShape,
   Threads,
   BlockOrder,
   Instruction,
 };
 inline constexpr Choice kChoices[] = {
-    Choice::Tile,    Choice::TileDims,   Choice::Packing,
-    Choice::KBlock,  Choice::MBlock,     Choice::NBlock,
-    Choice::Threads, Choice::BlockOrder, Choice::Instruction};
+    Choice::Tile,       Choice::TileDims,   Choice::Packing,    Choice::KBlock,
+    Choice::MBlock,     Choice::NBlock,     Choice::BlockShape, Choice::Threads,
+    Choice::BlockOrder, Choice::Instruction};
 
 class PlanSpace {
 public:

@@ -3,7 +3,6 @@
 #include "analysis/model/Planner.h"
 
 #include "analysis/model/PlanSpace.h"
-#include "analysis/model/Schedule.h"
 
 #include <algorithm>
 
@@ -32,13 +31,20 @@ public:
         scratchLimit(
             std::max(kScratchShareOfL3 * static_cast<double>(target.cacheShare(
                                              2, target.caches[2].sharing)),
-                     static_cast<double>(target.caches[1].bytes))) {}
+                     static_cast<double>(target.caches[1].bytes))) {
+    for (const Sizes &extents : problem.otherExtents)
+      others.push_back(problem.withExtents(extents));
+  }
 
   Priced price(const Plan &plan) const {
     Estimate cost = estimate(problem, target, plan);
     // A slope and not a wall, so that the search finds its way back under it.
     double excess = cost.scratchBytes / scratchLimit;
-    return {plan, cost.cycles * (excess > 1 ? 100 * excess : 1)};
+    double cycles = cost.cycles * (excess > 1 ? 100 * excess : 1);
+    // By the product, a percent counts the same at every size.
+    for (const Problem &other : others)
+      cycles *= estimate(other, target, plan).cycles;
+    return {plan, cycles};
   }
 
   /// Makes `choice` as well as it can be made. Returns whether that helped.
@@ -63,22 +69,8 @@ private:
   const Problem &problem;
   const Target &target;
   double scratchLimit;
+  std::vector<Problem> others;
 };
-
-/// A block that covers the typical extent of a dynamic axis should cover any,
-/// provided that no scratch grows with it.
-Plan unboundBlocks(const Problem &problem, const Target &target,
-                   const Pins &pins, Plan plan) {
-  Schedule schedule(problem, target, plan);
-  for (Axis axis : {Axis::M, Axis::N})
-    if (problem.isDynamic(axis) && problem.countDims(axis) == 1 &&
-        !pins[blockSetting(axis)] && !schedule.stagesSums() &&
-        schedule.packing[factorOf(axis)] != Packing::Block &&
-        axis == schedule.outerTileAxis &&
-        plan.block(axis) * plan.threads(axis) >= problem.extent(axis))
-      plan[blockSetting(axis)] = kMaxExtent;
-  return plan;
-}
 
 } // namespace
 
@@ -102,7 +94,7 @@ std::vector<Plan> rankPlans(const Problem &problem, const Target &target,
 
   std::vector<Plan> plans;
   for (const Priced &priced : found) {
-    Plan plan = unboundBlocks(problem, target, pins, priced.plan);
+    const Plan &plan = priced.plan;
     if (plans.size() < count &&
         std::find(plans.begin(), plans.end(), plan) == plans.end())
       plans.push_back(plan);

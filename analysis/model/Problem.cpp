@@ -3,6 +3,7 @@
 #include "analysis/model/Problem.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 namespace deeptile {
 
@@ -54,6 +55,40 @@ double Problem::multiplyAdds() const {
   for (const Dim &dim : dims)
     product *= static_cast<double>(dim.extent);
   return product;
+}
+
+Problem Problem::withExtents(const Sizes &extents) const {
+  Problem copy = *this;
+  copy.otherExtents.clear();
+  for (int d = 0; d < rank(); ++d)
+    copy.dims[d].extent = extents[d];
+  for (Operand operand : kOperands) {
+    int64_t before = 1, after = 1;
+    for (int d : dimsByStride(operand)) {
+      if (dims[d].strides[operand] != before ||
+          std::max(before, after) >
+              kMaxExtent / std::max(extents[d], dims[d].extent))
+        continue;
+      copy.dims[d].strides[operand] = after;
+      before *= dims[d].extent;
+      after *= extents[d];
+    }
+  }
+  return copy;
+}
+
+std::vector<int> Problem::dimsByStride(Operand operand) const {
+  std::vector<int> order;
+  order.reserve(dims.size());
+  for (int d = 0; d < rank(); ++d)
+    if (indexes(dims[d].axis, operand))
+      order.push_back(d);
+  auto key = [&](int d) {
+    return std::pair(std::abs(dims[d].strides[operand]), -d);
+  };
+  std::sort(order.begin(), order.end(),
+            [&](int x, int y) { return key(x) < key(y); });
+  return order;
 }
 
 } // namespace deeptile

@@ -111,6 +111,8 @@ struct Problem {
   bool filled = true;
   /// Operations on each element of C after its sum is complete.
   int64_t epilogueOperations = 0;
+  /// If dimensions are dynamic: further extents that the plan should suit.
+  std::vector<Sizes> otherExtents;
 
   int rank() const { return static_cast<int>(dims.size()); }
   const Factor &factor(Operand operand) const {
@@ -123,6 +125,10 @@ struct Problem {
   int findDim(Axis axis, int64_t ordinal) const;
   bool isDynamic(Axis axis) const;
   double multiplyAdds() const;
+  /// A copy with other extents, and the strides that follow from them.
+  Problem withExtents(const Sizes &extents) const;
+  /// The dimensions that index `operand`, from the smallest stride up.
+  std::vector<int> dimsByStride(Operand operand) const;
 };
 
 } // namespace deeptile

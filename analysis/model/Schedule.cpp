@@ -7,20 +7,6 @@
 
 namespace deeptile {
 
-std::vector<int> dimsByStride(const Problem &problem, Operand operand) {
-  std::vector<int> order;
-  order.reserve(problem.dims.size());
-  for (int d = 0; d < problem.rank(); ++d)
-    if (indexes(problem.dims[d].axis, operand))
-      order.push_back(d);
-  auto key = [&](int d) {
-    return std::pair(std::abs(problem.dims[d].strides[operand]), -d);
-  };
-  std::sort(order.begin(), order.end(),
-            [&](int x, int y) { return key(x) < key(y); });
-  return order;
-}
-
 Sizes scratchBox(const Problem &problem, const Schedule &schedule,
                  Operand operand) {
   Sizes box = schedule.threadBox;
@@ -30,6 +16,20 @@ Sizes scratchBox(const Problem &problem, const Schedule &schedule,
   for (int at = 0; at < schedule.packAt[operand]; ++at)
     box[schedule.loops[at].dim] = schedule.loops[at].step;
   return box;
+}
+
+double scratchBytes(const Problem &problem, const Schedule &schedule,
+                    Operand operand) {
+  bool sums = operand == Operand::C;
+  Sizes box = sums && schedule.partialSums > 1
+                  ? schedule.threadBox
+                  : scratchBox(problem, schedule, operand);
+  auto bytes = static_cast<double>(sums ? problem.sum.bytes()
+                                        : schedule.instruction.lhs.bytes());
+  for (int d = 0; d < problem.rank(); ++d)
+    if (indexes(problem.dims[d].axis, operand))
+      bytes *= static_cast<double>(box[d]);
+  return bytes;
 }
 
 int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
@@ -98,8 +98,10 @@ static int nextToGrow(const Problem &problem, const Schedule &s, Axis axis,
 static void shareBlock(const Problem &problem, const Schedule &s, Axis axis,
                        int64_t volume, Sizes &block) {
   int tileDim = s.tileDim[axis];
-  if (problem.countDims(axis) == 1) {
-    block[tileDim] = volume;
+  if (problem.countDims(axis) == 1 || volume == kMaxExtent) {
+    for (int d = 0; d < problem.rank(); ++d)
+      if (problem.dims[d].axis == axis)
+        block[d] = volume;
     return;
   }
   block[tileDim] = std::min({volume, s.granule[tileDim], s.threadBox[tileDim]});
@@ -145,7 +147,7 @@ static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
     shareBlock(problem, s, axis, plan.block(axis), block);
     tile[s.tileDim[axis]] = s.innermost[axis];
   }
-  std::vector<int> byC = dimsByStride(problem, Operand::C);
+  std::vector<int> byC = problem.dimsByStride(Operand::C);
   addLoops(problem, Axis::Batch, block, byC, s);
 
   // Staged sums cover one block of C, so K must be innermost around them.
@@ -155,7 +157,7 @@ static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
   if (kInnermost)
     addLoops(problem, across(outer), block, byC, s);
   s.packAt[Operand::C] = s.depth();
-  addLoops(problem, Axis::K, block, dimsByStride(problem, Operand::A), s);
+  addLoops(problem, Axis::K, block, problem.dimsByStride(Operand::A), s);
   addLoops(problem, across(outer), block, byC, s);
 
   s.tileLoopsAt = s.depth();

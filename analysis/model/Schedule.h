@@ -75,12 +75,13 @@ struct Schedule {
   int64_t partialSums = 1;
 };
 
-/// The dimensions that index `operand`, from the smallest stride up.
-std::vector<int> dimsByStride(const Problem &problem, Operand operand);
-
 /// The box that the scratch of `operand` must hold at any run-time size.
 Sizes scratchBox(const Problem &problem, const Schedule &schedule,
                  Operand operand);
+
+/// About how much scratch `operand` takes in one thread, if it has any.
+double scratchBytes(const Problem &problem, const Schedule &schedule,
+                    Operand operand);
 
 /// The size of an element of `factor` as the kernel reads it.
 int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,

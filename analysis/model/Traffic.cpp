@@ -55,7 +55,7 @@ Traffic::Traffic(const Problem &problem, const Target &target,
     : problem(problem), target(target), s(schedule), levels(s.depth() + 1) {
 
   for (Operand operand : kOperands)
-    strideOrder[operand] = dimsByStride(problem, operand);
+    strideOrder[operand] = problem.dimsByStride(operand);
 
   Sizes box = s.threadBox;
   for (int at = 0; at <= s.depth(); ++at) {

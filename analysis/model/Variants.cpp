@@ -2,8 +2,6 @@
 
 #include "analysis/model/Variants.h"
 
-#include "analysis/model/Schedule.h"
-
 #include <algorithm>
 #include <cmath>
 
@@ -17,37 +15,33 @@ static constexpr double kLargeWork = 1 << 26;
 /// arithmetic, and packing it would take as long again.
 static constexpr int64_t kFewRows = 12;
 
-/// Sets the dynamic extents so that each axis comes to about `typical`.
-static Problem withExtents(const Problem &original,
-                           const PerAxis<int64_t> &typical) {
-  Problem problem = original;
-  for (Axis axis : kAxes) {
+/// Extents with which each axis comes to about `typical`, if it is dynamic.
+static Sizes guessExtents(const Problem &problem,
+                          const PerAxis<int64_t> &typical, bool serial) {
+  Sizes extents = {};
+  double work = 1;
+  for (Axis axis : {Axis::M, Axis::N, Axis::K, Axis::Batch}) {
     double missing = static_cast<double>(typical[axis]), count = 0;
+    // A batch of small products is a long one, or else it hardly matters.
+    if (axis == Axis::Batch && !serial)
+      missing += 2 * std::round(kLargeWork / work);
     for (const Dim &dim : problem.dims)
       if (dim.axis == axis && dim.dynamic)
         ++count;
       else if (dim.axis == axis)
         missing /= static_cast<double>(dim.extent);
-    for (Dim &dim : problem.dims)
-      if (dim.axis == axis && dim.dynamic)
-        dim.extent =
-            std::max<int64_t>(std::llround(std::pow(missing, 1 / count)), 2);
-  }
-  // Strides that the old extents gave follow the new ones.
-  for (Operand operand : kOperands) {
-    int64_t before = 1, after = 1;
-    for (int d : dimsByStride(original, operand)) {
-      Dim &dim = problem.dims[d];
-      if (dim.strides[operand] != before ||
-          std::max(before, after) >
-              kMaxExtent / std::max(dim.extent, original.dims[d].extent))
+    for (int d = 0; d < problem.rank(); ++d) {
+      const Dim &dim = problem.dims[d];
+      if (dim.axis != axis)
         continue;
-      dim.strides[operand] = after;
-      before *= original.dims[d].extent;
-      after *= dim.extent;
+      extents[d] =
+          dim.dynamic
+              ? std::max<int64_t>(std::llround(std::pow(missing, 1 / count)), 2)
+              : dim.extent;
+      work *= static_cast<double>(extents[d]);
     }
   }
-  return problem;
+  return extents;
 }
 
 /// The product of the static extents on `axes`, if any extent there is dynamic.
@@ -72,24 +66,30 @@ std::string Variant::describe() const {
 }
 
 std::vector<Variant> listVariants(const Problem &problem) {
+  std::vector<Axis> all(std::begin(kAxes), std::end(kAxes));
+  if (!staticPart(problem, all))
+    return {{{}, 0, problem}};
+
   std::vector<Variant> variants;
   auto add = [&](const std::vector<Axis> &axes, int64_t limit,
-                 const PerAxis<int64_t> &typical, bool serial) {
+                 const std::vector<PerAxis<int64_t>> &samples) {
     std::optional<double> fixed = staticPart(problem, axes);
-    if (fixed && 2 * *fixed <= static_cast<double>(limit))
-      variants.push_back({axes, limit, withExtents(problem, typical), serial});
+    if (!axes.empty() && (!fixed || 2 * *fixed > static_cast<double>(limit)))
+      return;
+    bool serial = axes == all;
+    Problem typical =
+        problem.withExtents(guessExtents(problem, samples[0], serial));
+    for (size_t i = 1; i < samples.size(); ++i)
+      typical.otherExtents.push_back(guessExtents(problem, samples[i], serial));
+    variants.push_back({axes, limit, typical, serial});
   };
-  // The typical extents are multiples of common tile sizes, so that no
-  // plan is chosen for a tail that the real sizes won't have.
-  add({Axis::Batch, Axis::M, Axis::N, Axis::K}, kSmallWork, {{2, 24, 24, 24}},
-      /*serial=*/true);
-  add({Axis::M}, kFewRows, {{2, 4, 3072, 3072}}, /*serial=*/false);
-  add({Axis::N}, kFewRows, {{2, 3072, 4, 3072}}, /*serial=*/false);
-  PerAxis<int64_t> large = {{2, 384, 1536, 1536}};
-  // A batch of small products is a long one, or else it hardly matters.
-  large[Axis::Batch] +=
-      2 * std::llround(kLargeWork / withExtents(problem, large).multiplyAdds());
-  variants.push_back({{}, 0, withExtents(problem, large)});
+  // Batch, M, N and K from across each class, the largest first. Powers of two
+  // are the worst strides, and the others leave tails.
+  add(all, kSmallWork, {{{2, 48, 48, 32}}, {{2, 21, 21, 21}}});
+  add({Axis::M}, kFewRows, {{{2, 4, 4096, 4096}}, {{2, 9, 1000, 1000}}});
+  add({Axis::N}, kFewRows, {{{2, 4096, 4, 4096}}, {{2, 1000, 9, 1000}}});
+  add({}, 0,
+      {{{2, 2048, 2048, 2048}}, {{2, 30, 2000, 1000}}, {{2, 150, 150, 150}}});
   return variants;
 }
 

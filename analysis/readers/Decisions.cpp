@@ -3,7 +3,7 @@
 #include "analysis/readers/Decisions.h"
 
 #include "analysis/model/Planner.h"
-#include "analysis/model/Schedule.h"
+
 #include "analysis/readers/PinReader.h"
 
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -142,24 +142,6 @@ void ConstantUses::record(const Contraction &match,
       constant->first = variant.plan;
 }
 
-static bool exceedsScratchLimit(const PlannedVariant &variant) {
-  const Problem &problem = variant.problem;
-  Schedule schedule(problem, variant.target, variant.plan);
-  return llvm::any_of(kOperands, [&](Operand operand) {
-    Sizes box = scratchBox(problem, schedule, operand);
-    auto bytes = static_cast<double>(problem.sum.bytes());
-    bool dynamic = false;
-    for (auto [dim, size] : llvm::zip(problem.dims, box))
-      if (indexes(dim.axis, operand)) {
-        bytes *= static_cast<double>(size);
-        dynamic |= dim.dynamic;
-      }
-    return schedule.hasScratch(operand) && dynamic &&
-           (operand != Operand::C || schedule.partialSums == 1) &&
-           bytes > kMaxDynamicScratchBytes;
-  });
-}
-
 static LogicalResult plan(Decision &decision, const Contraction &match,
                           Target target, ConstantUses &constants) {
   FailureOr<Pins> pins = readPins(decision.op, match.problem, target);
@@ -180,7 +162,9 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
     constants.constrain(match, planned.problem, fixed);
     planned.plan = choosePlan(planned.problem, planned.target, fixed);
     constants.record(match, planned);
-    if (exceedsScratchLimit(planned))
+    if (!planned.problem.otherExtents.empty() &&
+        estimate(planned.problem, planned.target, planned.plan).scratchBytes >
+            kMaxDynamicScratchBytes)
       return emitError(decision.op.getLoc())
              << "'MBlock', 'NBlock' and 'KBlock' ask for more than 1 GiB of "
                 "scratch memory along dynamic dimensions";

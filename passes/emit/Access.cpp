@@ -231,7 +231,16 @@ void Access::storeRows(Patch patch, ArrayRef<Value> rows) {
     if (patch.rows.loop == groupedLoop && left >= group &&
         stride(patch.lanes.loop) == group && !patch.limit) {
       count = group;
-      storeRun(address(patch, row, 0), interleave(b, rows.slice(row, count)));
+      // A few lanes at a time, or LLVM shuffles across segments.
+      int64_t step = std::max<int64_t>(2 * segmentLanes(stored) / group, 1);
+      for (int64_t lane = 0; lane < patch.lanes.size; lane += step) {
+        Values parts =
+            llvm::map_to_vector(rows.slice(row, count), [&](Value whole) {
+              return slice(b, whole, lane,
+                           std::min(step, patch.lanes.size - lane));
+            });
+        storeRun(address(patch, row, lane), interleave(b, parts));
+      }
       continue;
     }
     if (isContiguous(patch.rows))

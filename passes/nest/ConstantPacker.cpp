@@ -77,7 +77,7 @@ Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
         HeapAsmResourceBlob::allocate(size * bytes, kAlignment);
     llvm::fill(blob.getMutableData(), 0);
     std::vector<Offsets> dims;
-    for (int d : dimsByStride(match.problem, factor))
+    for (int d : match.problem.dimsByStride(factor))
       dims.push_back(listOffsets(match.problem.dims[d], d, strides[d], layout));
     copyElements(dims, bytes, rawData(original).data() + offset * bytes,
                  blob.getMutableData().data());

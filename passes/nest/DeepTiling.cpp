@@ -92,8 +92,11 @@ static Value bufferizeResult(IndexBuilder &b, const Contraction &match,
 
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfter(op);
+  // Not writable: a later nest's read of it may fold into one of the buffer,
+  // which bufferization would not see when it lets an op in between overwrite
+  // it.
   Value result = b.make<bufferization::ToTensorOp>(
-      init.getType(), buffer, /*restrict=*/true, /*writable=*/true);
+      init.getType(), buffer, /*restrict=*/true, /*writable=*/false);
   // A loop that carries the tensor must get back the buffer that it gave.
   if (isa<BlockArgument>(destination) ||
       !(destination.getDefiningOp<tensor::EmptyOp>() ||

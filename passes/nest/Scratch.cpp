@@ -41,7 +41,7 @@ Layout::Layout(IndexBuilder &b, const Problem &problem, const Schedule &s,
   };
   if (operand == Operand::C) {
     place(panelDim, padRow(b, box[panelDim], problem.sum.bytes()));
-    for (int d : dimsByStride(problem, operand))
+    for (int d : problem.dimsByStride(operand))
       place(d, box[d]);
     return;
   }

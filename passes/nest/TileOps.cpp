@@ -63,7 +63,7 @@ static void splitIntoPanels(const Problem &problem, const Scratch &scratch,
   if (layout.panelWidth == 0 ||
       (!widths.empty() && *llvm::max_element(widths) <= layout.panelWidth))
     return;
-  std::vector<int> order = dimsByStride(problem, scratch.operand);
+  std::vector<int> order = problem.dimsByStride(scratch.operand);
   for (; order.back() != layout.panelDim; order.pop_back())
     cursor.splitIfLarger(order.back(), order.back() == layout.depthDim
                                            ? roundUp(kPackedRows, layout.depth)
