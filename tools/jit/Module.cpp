@@ -123,8 +123,9 @@ Expected<Module> Module::parse(StringRef source, StringRef name) {
   state.context = std::make_shared<MLIRContext>(
       registry(), MLIRContext::Threading::DISABLED);
   state.context->printOpOnDiagnostic(false);
-  // With it come arith, math, memref and tensor, for callers that edit the IR.
-  state.context->loadDialect<linalg::LinalgDialect>();
+  // For code that edits the IR. With linalg come arith, math, memref and
+  // tensor.
+  state.context->loadDialect<func::FuncDialect, linalg::LinalgDialect>();
   if (Error error = captureErrors(state.context.get(), [&] {
         state.module = parseSourceFile<ModuleOp>(sources, state.context.get());
         return static_cast<bool>(state.module);

@@ -12,6 +12,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 
@@ -60,6 +61,31 @@ llvm::Error bufferizeReference(Module &module) {
       "convert-bufferization-to-memref");
 }
 
+/// Moves `op` to a function of its own: LLVM takes minutes over the hundreds of
+/// loop nests of a model in one. Only reductions are worth optimizing.
+static void outline(RewriterBase &rewriter, linalg::LinalgOp op,
+                    SymbolTable &symbols) {
+  SetVector<Value> captured(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), captured);
+  ValueRange values = captured.getArrayRef();
+  auto function =
+      func::FuncOp::create(op.getLoc(), "deep_tile.reference",
+                           rewriter.getFunctionType(values.getTypes(), {}));
+  function.setPrivate();
+  function->setAttr("passthrough",
+                    op.getNumReductionLoops() > 0
+                        ? rewriter.getStrArrayAttr({"noinline"})
+                        : rewriter.getStrArrayAttr({"noinline", "optnone"}));
+  symbols.insert(function);
+  rewriter.setInsertionPointToStart(function.addEntryBlock());
+  IRMapping mapping;
+  mapping.map(values, function.getArguments());
+  rewriter.clone(*op, mapping);
+  func::ReturnOp::create(rewriter, op.getLoc());
+  rewriter.setInsertionPoint(op);
+  rewriter.replaceOpWithNewOp<func::CallOp>(op, function, values);
+}
+
 llvm::Error lowerReference(Module &module) {
   if (llvm::Error error = bufferizeReference(module))
     return error;
@@ -71,6 +97,11 @@ llvm::Error lowerReference(Module &module) {
                                                       copy.getSource(),
                                                       copy.getTarget()));
   });
+  SmallVector<linalg::LinalgOp> nests;
+  module.op().walk([&](linalg::LinalgOp op) { nests.push_back(op); });
+  SymbolTable symbols(module.op());
+  for (linalg::LinalgOp op : nests)
+    outline(rewriter, op, symbols);
   return module.runPasses(
       "scf-forall-to-for,convert-linalg-to-loops,"
       "convert-vector-to-scf{full-unroll},func.func(memref-expand),"
