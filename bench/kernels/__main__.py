@@ -28,7 +28,7 @@ def read_workloads(path: Path) -> list[tuple[str, Workload]]:
     def workload(keys: dict[str, Any]) -> Workload:
         if "einsum" in keys:
             return Contraction(**keys)
-        return Perceptron(**keys) if "widths" in keys else Attention(**keys)
+        return Attention(**keys) if "heads" in keys else Perceptron(**keys)
 
     try:
         families = tomllib.loads(path.read_text(encoding="utf-8-sig"))

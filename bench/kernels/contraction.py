@@ -26,6 +26,14 @@ class Contraction:
     fma: bool = False
     windows: bool = False
 
+    def __post_init__(self) -> None:
+        if len(self.letters()) != 3 or set("".join(self.letters())) != set(self.sizes):
+            raise ValueError(f"{self.einsum} needs two inputs, an output, and each letter's size")
+        if min(self.sizes.values()) < 1:
+            raise ValueError(f"the sizes of {self.einsum} must be positive")
+        if len(self.elements()) != 3 or not set(self.elements()) <= set(STORAGE):
+            raise ValueError(f"'{self.types}' must be three of {' '.join(STORAGE)}")
+
     def elements(self) -> list[str]:
         return self.types.split()
 

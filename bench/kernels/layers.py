@@ -112,6 +112,10 @@ class Perceptron:
     widths: list[int]
     activation: str
 
+    def __post_init__(self) -> None:
+        if self.activation not in ACTIVATIONS:
+            raise ValueError(f"'{self.activation}' is none of {', '.join(ACTIVATIONS)}")
+
     def label(self) -> str:
         return f"mlp {self.activation} m{self.rows} {'-'.join(map(str, self.widths))}"
 

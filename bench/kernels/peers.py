@@ -11,7 +11,7 @@ from .job import Contender, Job, Operand, Step, step
 PEERS = ["oneDNN", "OpenBLAS", "libxsmm"]
 HALF_TYPES = {"bf16", "f16"}
 # libxsmm's kernels neither block for the caches nor use threads; it is for small matrices.
-LIBXSMM_LARGEST_PRODUCT = 256**3
+LIBXSMM_LARGEST_EXTENT = 256
 
 
 @dataclass(frozen=True)
@@ -98,8 +98,8 @@ def enter_blas(job: Job, product: Product) -> None:
     views = {name: m.in_place for name, m in zip("abc", arrangement, strict=False) if m.in_place}
     if len(views) < len(arrangement):
         return
-    size = math.prod(arrangement[0].shape[-2:]) * arrangement[1].shape[-1]
-    for name in ["OpenBLAS"] + ["libxsmm"] * (size <= LIBXSMM_LARGEST_PRODUCT):
+    extent = max(max(matrices.shape[-2:]) for matrices in arrangement)
+    for name in ["OpenBLAS"] + ["libxsmm"] * (extent <= LIBXSMM_LARGEST_EXTENT):
         steps = [step(f"{name.lower()}.product", views)]
         job.contenders.append(Contender(name, steps, product.operands[2]))
 
