@@ -4,7 +4,7 @@
 # A *canary* is a planted fault from test/checks. A job runs its canaries as it
 # runs the product, and fails unless it reports them.
 
-readonly valgrind=(valgrind --quiet --error-exitcode=99 --leak-check=full
+readonly valgrind=(valgrind --quiet --error-exitcode=99 --partial-loads-ok=no --leak-check=full
   '--show-leak-kinds=definite,indirect' '--errors-for-leak-kinds=definite,indirect')
 
 # must_report CANARY REGEX COMMAND...: COMMAND must fail, and print REGEX.
