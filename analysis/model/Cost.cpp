@@ -14,14 +14,14 @@ namespace deeptile {
 static constexpr double kWakeCycles = 5200;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 1, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 0.93, kDynamicLoopCycles = 20;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// The part of the stalls on C that a kernel's arithmetic does not hide.
-static constexpr double kExposedResultStalls = 0.36;
+static constexpr double kExposedResultStalls = 0.33;
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 1.2;
+static constexpr double kRefetchFactor = 1;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {
@@ -103,11 +103,9 @@ Estimate estimate(const Problem &problem, const Target &target,
                   cycles[Bound::Threads];
   result.seconds = result.cycles / target.cyclesPerSecond;
 
-  const Instruction &row = s.instruction;
-  result.peakSeconds = problem.multiplyAdds() / row.perCycle /
-                       target.cyclesPerSecond /
-                       static_cast<double>(row.sumsPerVector(target) *
-                                           row.depth * target.threads);
+  result.peakSeconds =
+      problem.multiplyAdds() / s.instruction.multiplyAddsPerCycle(target) /
+      target.cyclesPerSecond / static_cast<double>(target.threads);
   auto slowest =
       std::max_element(streamed.transfer.begin(), streamed.transfer.end());
   cycles[static_cast<Bound>(static_cast<int>(Bound::L2) +

@@ -48,6 +48,9 @@ struct Instruction {
   int64_t lanes(const Target &target) const {
     return sumsPerVector(target) / rows;
   }
+  double multiplyAddsPerCycle(const Target &target) const {
+    return perCycle * static_cast<double>(sumsPerVector(target) * depth);
+  }
   /// Registers for products that wait to be added.
   int64_t scratchRegisters() const {
     return form == Separate || form == PairSums ? 1 : 0;

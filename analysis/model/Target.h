@@ -11,6 +11,7 @@
 
 namespace deeptile {
 
+inline constexpr int64_t kPageBytes = 4096;
 inline constexpr int64_t kMaxThreads = 4096;
 inline constexpr int64_t kMaxCacheBytes = int64_t{1} << 40;
 

@@ -10,23 +10,29 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.46;
+static constexpr double kLoneStreamDelay = 0.44;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {3.2, 2.3, 25};
-static constexpr double kMissCycles[] = {0.56, 6.4, 47};
+static constexpr double kLinesToCatchUp[] = {3.8, 5.1, 27};
+static constexpr double kMissCycles[] = {0.6, 5.3, 29};
+/// A kernel that computes this many cycles for each line that it reads gives
+/// the prefetcher time to run ahead after half as many lines.
+static constexpr double kLeisureCycles = 9.1;
 /// A copy has more misses under way than a kernel, so each costs it this part.
-static constexpr double kCopyMissFactor[] = {0.49, 1.8, 0.34};
+static constexpr double kCopyMissFactor[] = {0.5, 0.89, 0.69};
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 3.5;
+static constexpr double kTouchingRows = 3.8;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.49;
-static constexpr int64_t kPageBytes = 4096;
+static constexpr double kSamePageFactor = 0.71;
+
+/// A kernel that walks more pages than the first TLB holds loses some cycles on
+/// each, wherever its data is.
+static constexpr double kTlbPages = 48, kTlbMissCycles = 1;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.29, 0.33, 0.14};
-static constexpr double kAlwaysMisses[] = {1.6, 1.4, 5};
+static constexpr double kNeverMisses[] = {0.35, 0.4, 0.24};
+static constexpr double kAlwaysMisses[] = {1.5, 1.5, 3};
 /// A write reads the line and later sends it back, which partly overlaps.
 static constexpr double kWriteFactor = 1;
 
@@ -218,7 +224,8 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
     flow.stalls += moved / line * kMissCycles[from] *
                    (walk.copies ? kCopyMissFactor[from] : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
-                   (1 + walk.streams.runBytes / line / kLinesToCatchUp[from]);
+                   (1 + walk.streams.runBytes / line / kLinesToCatchUp[from] *
+                            (1 + walk.cyclesPerLine / kLeisureCycles));
   }
   return flow;
 }
@@ -241,9 +248,23 @@ Flow Traffic::readAcross(const Walk &walk, int from, int to,
 }
 
 Flow Traffic::ofKernels(Operand operand) const {
-  return readAcross(kernelWalk(operand),
-                    s.hasScratch(operand) ? s.packAt[operand] : 0, s.depth(),
-                    kernelBytes(problem, s, operand));
+  Walk walk = kernelWalk(operand);
+  const Shape &tile = levels.back().shapes[operand];
+  if (operand != Operand::C)
+    walk.cyclesPerLine =
+        static_cast<double>(s.innermost[across(ownAxis(operand))] *
+                            target.caches[0].lineBytes) /
+        kernelBytes(problem, s, operand) /
+        s.instruction.multiplyAddsPerCycle(target) *
+        (walk.inPlaceAt ? std::min(1.0, tile.runBytes / tile.lineBytes) : 1);
+  Flow flow = readAcross(walk, s.hasScratch(operand) ? s.packAt[operand] : 0,
+                         s.depth(), kernelBytes(problem, s, operand));
+  double pages =
+      tile.runs * std::min(1.0, static_cast<double>(tile.pitch) / kPageBytes);
+  if (walk.inPlaceAt && pages > kTlbPages)
+    flow.stalls += kTlbMissCycles * pages * passes(operand, s.depth()) *
+                   levels[0].shapes[operand].elements / tile.elements;
+  return flow;
 }
 
 Flow Traffic::ofCopies(Operand operand) const {
@@ -251,7 +272,18 @@ Flow Traffic::ofCopies(Operand operand) const {
   Flow flow =
       readAcross({operand, levels[at].shapes[operand], at, /*copies=*/true}, 0,
                  operand == Operand::C ? 0 : at, storedBytes(problem, operand));
-  flow += read(kernelWalk(operand),
+  // A copy follows the operand's order, so it jumps about in the scratch if the
+  // operand is contiguous along a dimension that is outside the tile.
+  Walk scratch = kernelWalk(operand);
+  scratch.copies = true;
+  int lanes =
+      s.tileDim[operand == Operand::C ? s.grid.columnAxis : ownAxis(operand)];
+  if (problem.dims[lanes].strides[operand] != 1 &&
+      problem.dims[s.tileDim[Axis::K]].strides[operand] != 1) {
+    scratch.streams.runBytes = static_cast<double>(target.caches[0].lineBytes);
+    scratch.streams.pitch = kPageBytes;
+  }
+  flow += read(scratch,
                copiedElements(operand) * kernelBytes(problem, s, operand) *
                    kWriteFactor,
                levels[at].distance);

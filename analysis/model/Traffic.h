@@ -63,8 +63,10 @@ private:
     Shape streams;
     /// If it walks the operand itself, the position of the code.
     std::optional<int> inPlaceAt;
- /// It is a copy, and not a kernel.
- bool copies = false;
+    /// It is a copy, and not a kernel.
+    bool copies = false;
+    /// The arithmetic that a kernel does for each line that it reads.
+    double cyclesPerLine = 0;
   };
   Shape shapeOf(Operand operand, const Sizes &box) const;
   double passes(Operand operand, int position) const;

@@ -4,6 +4,7 @@
 #include "passes/emit/Access.h"
 
 #include "passes/nest/Product.h"
+#include "passes/nest/Tags.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -11,8 +12,6 @@
 using namespace mlir;
 
 namespace deeptile {
-
-static constexpr int64_t kLineBytes = 64;
 
 /// The loop and the divisor of `loop floordiv divisor` or `loop mod divisor`.
 static std::optional<std::pair<int64_t, int64_t>> asGrouping(AffineExpr expr) {

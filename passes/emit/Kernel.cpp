@@ -299,10 +299,16 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
                  {tag.loop[grid.rowAxis], rows.size}};
   if (result.stride(patch.rows.loop) == 1)
     std::swap(patch.rows, patch.lanes);
+  bool isAligned =
+      result.stride(patch.rows.loop) % (kLineBytes / instruction.sum.bytes()) ==
+          0 &&
+      !ShapedType::isDynamic(result.stride(patch.rows.loop));
   if (tag.prefetch[Operand::C] != 0 && result.stride(patch.lanes.loop) == 1)
     for (int64_t row = 0; row < patch.rows.size; ++row)
+      // A row that is not aligned reaches into one more line.
       result.prefetch(patch, row, 0,
-                      patch.lanes.size * instruction.sum.bytes());
+                      patch.lanes.size * instruction.sum.bytes() +
+                          (isAligned ? 0 : kLineBytes - 1));
   writeBack(arrange(tile, rows.size, accumulate(tile)));
 }
 

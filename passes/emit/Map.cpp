@@ -92,8 +92,8 @@ private:
   /// A whole patch, and the one that is being emitted.
   Span lanes, rows;
   Patch patch;
-  /// The rows that share a cache line of an input that is transposed.
-  int64_t rowsPerLine = 1;
+  /// The rows that are finished before the loops inside theirs move on.
+  int64_t rowsPerPass = 1;
   /// Not empty if the lanes lie along a reduction loop.
   SmallVector<Reduction> reductions;
 };
@@ -204,7 +204,7 @@ void MapEmitter::chooseRows() {
   Access &result = *accesses[op.getDpsInitOperand(0)];
   if (llvm::is_contained(order, result.groupedLoop))
     rows = {result.groupedLoop, result.group};
-  rowsPerLine = rows.size;
+  rowsPerPass = rows.size;
   if (lanes.loop < 0 || !reductions.empty())
     return;
   for (OpOperand *input : op.getDpsInputOperands()) {
@@ -215,8 +215,12 @@ void MapEmitter::chooseRows() {
           (rows.loop < 0 || rows.loop == loop)) {
         rows = {loop,
                 roundUp(segmentLanes(accesses[input]->stored), rows.size)};
-        rowsPerLine = 4 * rows.size;
-        lanes.size = std::min<int64_t>(lanes.size, 16);
+        rowsPerPass = 2 * rows.size;
+        // Each lane is a stream, and streams a page apart all share one L1 set.
+        int64_t pitch =
+            reach(input, lanes.loop) * bitsOf(accesses[input]->stored) / 8;
+        lanes.size =
+            std::min<int64_t>(lanes.size, pitch % kPageBytes == 0 ? 8 : 16);
         return;
       }
   }
@@ -275,8 +279,8 @@ void MapEmitter::emitReductions(ArrayRef<int64_t> loops) {
   }
 }
 
-/// Transposes all of each line that it reads before it moves on, a few rows at
-/// a time, wherever in the order the rows' loop is.
+/// Emits the rows of one pass, a patch at a time. Two patches use more of each
+/// line that a transposition reads; more would write too many streams at once.
 Values MapEmitter::emitRows() {
   Index first = at[rows.loop];
   int64_t all = patch.rows.size;
@@ -306,7 +310,7 @@ Values MapEmitter::emitLoops(ArrayRef<int64_t> loops, const Values &partial) {
   if (loop == lanes.loop)
     steps = {{lanes.size}, 0, {4, 1}};
   else if (loop == rows.loop)
-    steps = {{loops.size() == 1 ? rows.size : rowsPerLine}, 0, {rows.size, 1}};
+    steps = {{loops.size() == 1 ? rows.size : rowsPerPass}, 0, {rows.size, 1}};
   return cover(b, box.sizes[loop], box.possibleSizes[loop], steps, partial,
                [&](const Piece &piece, const Values &carried) {
                  at[loop] = piece.start;

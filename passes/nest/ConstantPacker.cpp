@@ -12,8 +12,6 @@ using namespace mlir;
 
 namespace deeptile {
 
-static constexpr int64_t kAlignment = 64;
-
 namespace {
 /// For each index along one dimension, its offsets in the source and the copy.
 using Offsets = std::vector<std::pair<int64_t, int64_t>>;
@@ -74,7 +72,7 @@ Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
     int64_t bytes = type.getElementTypeBitWidth() / 8,
             size = known(layout.size);
     AsmResourceBlob blob =
-        HeapAsmResourceBlob::allocate(size * bytes, kAlignment);
+        HeapAsmResourceBlob::allocate(size * bytes, kLineBytes);
     llvm::fill(blob.getMutableData(), 0);
     std::vector<Offsets> dims;
     for (int d : match.problem.dimsByStride(factor))
@@ -91,7 +89,7 @@ Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
         DenseResourceElementsAttr::get(
             RankedTensorType::get(size, type.getElementType()), name,
             std::move(blob)),
-        /*constant=*/true, b.getI64IntegerAttr(kAlignment));
+        /*constant=*/true, b.getI64IntegerAttr(kLineBytes));
     // The table is made before the name can clash, and then renames the global.
     global->remove();
     symbols.getSymbolTable(original->getParentOp())

@@ -57,7 +57,7 @@ Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
   auto buffer =
       b.make<memref::AllocOp>(ArrayRef(b.mul(layout.size, b.index(copies))),
                               typeOf(element, b.getContext()));
-  buffer.setAlignment(64);
+  buffer.setAlignment(kLineBytes);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfter(cursor.op);
   // The attribute keeps upstream's deallocation from refusing the function.

@@ -12,7 +12,7 @@ namespace deeptile {
 
 /// Rows that are a multiple of this many bytes apart get one more cache line
 /// between them, so that they spread over the cache's sets.
-static constexpr int64_t kConflictBytes = 512, kLineBytes = 64;
+static constexpr int64_t kConflictBytes = 512;
 
 static Index padRow(IndexBuilder &b, Index elements, int64_t elementBytes) {
   std::optional<int64_t> count = getConstantIntValue(elements);

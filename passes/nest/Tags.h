@@ -14,6 +14,9 @@
 
 namespace deeptile {
 
+/// Scratch is aligned to this, and prefetches are this far apart.
+inline constexpr int64_t kLineBytes = 64;
+
 /// Every extent that a loop can have at run time. Empty if any is possible.
 using PossibleSizes = llvm::SmallVector<int64_t, 2>;
 
