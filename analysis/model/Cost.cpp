@@ -11,17 +11,17 @@
 namespace deeptile {
 
 /// Cycles to enter and leave a parallel region, for each doubling of its team.
-static constexpr double kWakeCycles = 5200;
+static constexpr double kWakeCycles = 5100;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 0.93, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 0.82, kDynamicLoopCycles = 20;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// The part of the stalls on C that a kernel's arithmetic does not hide.
-static constexpr double kExposedResultStalls = 0.33;
+static constexpr double kExposedResultStalls = 0.23;
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 1;
+static constexpr double kRefetchFactor = 0.86;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {

@@ -63,7 +63,7 @@ struct Schedule {
   /// The positions of the first tile loop and the first over the inner axis.
   int tileLoopsAt = 0, innerLoopsAt = 0;
   /// What the plan asks for, or the nearest that the problem allows.
-  PerOperand<Packing> packing = {};
+  PerOperand<Packing> packing = {{Packing::None, Packing::None, Packing::None}};
   PerOperand<PanelLayout> layout = {};
   /// Where A and B are packed, and where staged sums live.
   PerOperand<int> packAt = {};

@@ -35,7 +35,7 @@ struct Target {
   int64_t threads = 1;
   /// L1 data, L2 and L3. The defaults are those of a modest server core.
   std::array<Cache, 3> caches = {{{32 << 10, 64, 8, 1, 64},
-                                  {1 << 20, 64, 16, 1, 30},
+                                  {1 << 20, 64, 16, 1, 40},
                                   {32 << 20, 64, 16, 16, 9}}};
   /// The rate at which one core reads several long runs from main memory.
   double memoryBytesPerCycle = 7;

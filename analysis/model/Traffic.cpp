@@ -10,29 +10,32 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.44;
+static constexpr double kLoneStreamDelay = 0.47;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {3.8, 5.1, 27};
-static constexpr double kMissCycles[] = {0.6, 5.3, 29};
+static constexpr double kLinesToCatchUp[] = {3, 5, 26};
+static constexpr double kMissCycles[] = {0.27, 3.3, 35};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 9.1;
+static constexpr double kLeisureCycles = 21;
 /// A copy has more misses under way than a kernel, so each costs it this part.
-static constexpr double kCopyMissFactor[] = {0.5, 0.89, 0.69};
+static constexpr double kCopyMissFactor[] = {0.5, 1.4, 0.83};
+/// Among more runs than the prefetchers follow, a miss costs a kernel this many
+/// times more, as its arithmetic fills the window in which misses overlap.
+static constexpr double kScatteredMissFactor[] = {1.6, 1, 1.2};
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 3.8;
+static constexpr double kTouchingRows = 4;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.71;
+static constexpr double kSamePageFactor = 0.73;
 
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 1;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 0.96;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.35, 0.4, 0.24};
-static constexpr double kAlwaysMisses[] = {1.5, 1.5, 3};
+static constexpr double kNeverMisses[] = {0.21, 0.37, 0.14};
+static constexpr double kAlwaysMisses[] = {1.4, 1.5, 3.6};
 /// A write reads the line and later sends it back, which partly overlaps.
 static constexpr double kWriteFactor = 1;
 
@@ -197,32 +200,46 @@ double Traffic::missed(int level, double distance) const {
                     0.0, 1.0);
 }
 
+/// Bytes that cache `level` fetches for each that is used. A line serves the
+/// largest box that the cache keeps.
+double Traffic::lineWaste(const Walk &walk, int level) const {
+  if (!walk.inPlaceAt)
+    return 1;
+  int at = *walk.inPlaceAt;
+  while (at > 0 && missed(level, levels[at].distance) < 0.5)
+    --at;
+  const Shape &kept = levels[at].shapes[walk.operand];
+  return kept.runs * kept.lineBytes /
+         (kept.elements * storedBytes(problem, walk.operand));
+}
+
 Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
   auto line = static_cast<double>(target.caches[0].lineBytes);
   double apart =
       std::min(1.0, static_cast<double>(walk.streams.pitch) / kPageBytes);
+  bool scattered = walk.streams.runs > kPrefetchedStreams;
   Flow flow;
   double reaching = missed(0, distance);
   for (int from = 0; from < 3 && reaching > 0; ++from) {
     double beyond =
         from < 2 ? std::min(reaching, missed(from + 1, distance)) : 0;
-    double moved = (reaching - beyond) * bytes;
+    // What comes from further out is read from here too, if the nearer cache
+    // drops its lines before all of each is used.
+    double waste = lineWaste(walk, from);
+    double moved =
+        bytes *
+        (reaching * waste -
+         (beyond > 0 ? beyond * std::min(waste, lineWaste(walk, from + 1))
+                     : 0));
     reaching = beyond;
-    if (walk.inPlaceAt) {
-      // A line that is fetched serves the largest box that the cache keeps.
-      int at = *walk.inPlaceAt;
-      while (at > 0 && missed(from, levels[at].distance) < 0.5)
-        --at;
-      const Shape &kept = levels[at].shapes[walk.operand];
-      moved *= kept.runs * kept.lineBytes /
-               (kept.elements * storedBytes(problem, walk.operand));
-    }
     flow.transfer[from] = from < 2
                               ? moved / target.caches[from + 1].bytesPerCycle
                               : moved / target.memoryBytesPerCycle *
                                     (1 + kLoneStreamDelay / walk.streams.runs);
     flow.stalls += moved / line * kMissCycles[from] *
-                   (walk.copies ? kCopyMissFactor[from] : 1) *
+                   (walk.copies ? kCopyMissFactor[from]
+                    : scattered ? kScatteredMissFactor[from]
+                                : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from] *
                             (1 + walk.cyclesPerLine / kLeisureCycles));
@@ -250,7 +267,7 @@ Flow Traffic::readAcross(const Walk &walk, int from, int to,
 Flow Traffic::ofKernels(Operand operand) const {
   Walk walk = kernelWalk(operand);
   const Shape &tile = levels.back().shapes[operand];
-  if (operand != Operand::C)
+  if (operand != Operand::C && walk.streams.runs <= kPrefetchedStreams)
     walk.cyclesPerLine =
         static_cast<double>(s.innermost[across(ownAxis(operand))] *
                             target.caches[0].lineBytes) /
@@ -259,6 +276,13 @@ Flow Traffic::ofKernels(Operand operand) const {
         (walk.inPlaceAt ? std::min(1.0, tile.runBytes / tile.lineBytes) : 1);
   Flow flow = readAcross(walk, s.hasScratch(operand) ? s.packAt[operand] : 0,
                          s.depth(), kernelBytes(problem, s, operand));
+  // The kernel's outer loops over K come back to lines that its inner one left.
+  Sizes box = s.boxAt(s.depth());
+  int64_t inner = problem.dims[s.tileDim[Axis::K]].strides[operand];
+  for (int d = 0; walk.inPlaceAt && d < problem.rank(); ++d)
+    if (problem.dims[d].axis == Axis::K &&
+        problem.dims[d].strides[operand] == 1 && inner > 1)
+      flow.transfer[0] *= static_cast<double>(std::min<int64_t>(box[d], 16));
   double pages =
       tile.runs * std::min(1.0, static_cast<double>(tile.pitch) / kPageBytes);
   if (walk.inPlaceAt && pages > kTlbPages)

@@ -72,6 +72,7 @@ private:
   double passes(Operand operand, int position) const;
   double missed(int level, double distance) const;
   Walk kernelWalk(Operand operand) const;
+  double lineWaste(const Walk &walk, int level) const;
   Flow read(const Walk &walk, double bytes, double distance) const;
   Flow readAcross(const Walk &walk, int from, int to,
                   double elementBytes) const;

@@ -67,6 +67,19 @@ bool isContraction(linalg::LinalgOp op) {
   return !llvm::errorToBool(matchAlone(op).takeError());
 }
 
+/// Whether a kernel would have to gather each element and use it once or
+/// twice, while whole vectors of products lie side by side.
+static bool runsAlongBatch(const Problem &problem) {
+  constexpr int64_t kFewSums = 2, kVector = 8;
+  return problem.sumsInPlace &&
+         problem.extent(Axis::M) <= kFewSums / problem.extent(Axis::N) &&
+         llvm::any_of(problem.dims, [](const Dim &dim) {
+           return dim.axis == Axis::Batch && dim.extent >= kVector &&
+                  llvm::all_of(dim.strides,
+                               [](int64_t step) { return step == 1; });
+         });
+}
+
 llvm::Expected<Contraction> matchContraction(linalg::LinalgOp op) {
   llvm::Expected<Contraction> match = matchAlone(op);
   if (!match)
@@ -103,6 +116,10 @@ llvm::Expected<Contraction> matchContraction(linalg::LinalgOp op) {
   if (match->space.rank() > kMaxDims)
     return decline("it has more than " + llvm::Twine(kMaxDims) + " dimensions");
   match->problem = readProblem(*match);
+  if (runsAlongBatch(match->problem))
+    return decline(
+        "its tiny products are interleaved in memory, so it is "
+        "faster with vectors along the batch, like an elementwise op");
   return match;
 }
 
