@@ -38,6 +38,8 @@ constexpr double kSlowdown = 1.1;
 /// them one element of a pass over memory is worth.
 constexpr double kMinWork = 1 << 17;
 constexpr double kElementWork = 4;
+/// Longer chains save nothing more, and the search would take quadratic time.
+constexpr size_t kMaxMembers = 64;
 /// What a dynamic extent is taken to be.
 constexpr int64_t kTypicalExtent = 256;
 /// Without weights a small block costs little, and shares out few rows evenly.
@@ -147,7 +149,8 @@ static Group grow(LinalgOp root, const Loops &axes,
   for (join(root, axes); !producers.empty();) {
     Operation *op = producers.top();
     producers.pop();
-    if (group.members.contains(op) || barred(op))
+    if (group.members.contains(op) ||
+ (group.members.size() >= kMaxMembers && !isa<linalg::FillOp>(op)) || barred(op))
       continue;
     SmallVector<Loops> traced;
     for (OpOperand &use : op->getUses()) {

@@ -31,11 +31,14 @@ static ModuleOp enclosingModule(OpBuilder &builder) {
 }
 
 /// Calls a C function, which it declares unless the program already has.
-static LLVM::CallOp callLibrary(OpBuilder &builder, Location loc,
+static Operation *callLibrary(OpBuilder &builder, Location loc,
                                 StringRef name, LLVM::LLVMFunctionType type,
                                 ValueRange arguments) {
   ModuleOp module = enclosingModule(builder);
-  if (!module.lookupSymbol(name)) {
+  Operation *declared = module.lookupSymbol(name);
+  if (auto function = dyn_cast_or_null<func::FuncOp>(declared))
+    return func::CallOp::create(builder, loc, function, arguments);
+  if (!declared) {
     auto atStart = OpBuilder::atBlockBegin(module.getBody());
     LLVM::LLVMFuncOp::create(atStart, loc, name, type);
   }
@@ -46,7 +49,7 @@ Value queryOpenMP(OpBuilder &builder, Location loc, StringRef name) {
   auto type = LLVM::LLVMFunctionType::get(builder.getI32Type(), {});
   return arith::IndexCastOp::create(
       builder, loc, builder.getIndexType(),
-      callLibrary(builder, loc, name, type, {}).getResult());
+      callLibrary(builder, loc, name, type, {})->getResult(0));
 }
 
 /// Upstream prints to a buffered standard output, and aborts before the flush.
@@ -210,9 +213,11 @@ namespace {
 
 struct ExposeCopiesPass : impl::ExposeCopiesPassBase<ExposeCopiesPass> {
   void runOnOperation() override {
-    getOperation()->walk([](memref::CopyOp copy) {
-      if (!llvm::all_of(copy.getOperandTypes(), llvm::IsaPred<MemRefType>))
-        return;
+    getOperation()->walk([&](memref::CopyOp copy) {
+      if (!llvm::all_of(copy.getOperandTypes(), llvm::IsaPred<MemRefType>)) {
+        copy.emitError("DeepTile cannot copy a buffer of unknown rank");
+        return signalPassFailure();
+      }
       OpBuilder builder(copy);
       linalg::CopyOp::create(builder, copy.getLoc(), copy.getSource(),
                              copy.getTarget());

@@ -28,19 +28,21 @@ outline(RewriterBase &rewriter, scf::ExecuteRegionOp nest) {
   // Layers that differ only in their weights are then identical.
   nest.walk([&](memref::GetGlobalOp op) { rewriter.moveOpBefore(op, nest); });
   Region &body = nest.getRegion();
-  SetVector<Value> captured;
-  getUsedValuesDefinedAbove(body, captured);
+  SmallVector<OpOperand *> uses;
+  visitUsedValuesDefinedAbove(body, [&](OpOperand *use) { uses.push_back(use); });
   SmallVector<Value> arguments;
+  DenseMap<Value, Value> captured;
   rewriter.setInsertionPointToStart(&body.front());
-  for (Value value : captured) {
-    Value inside;
-    if (matchPattern(value, m_Constant())) {
+  for (OpOperand *use : uses) {
+    Value value = use->get();
+    Value &inside = captured[value];
+    if (!inside && matchPattern(value, m_Constant())) {
       inside = rewriter.clone(*value.getDefiningOp())->getResult(0);
-    } else {
+    } else if (!inside) {
       inside = body.addArgument(value.getType(), value.getLoc());
       arguments.push_back(value);
     }
-    replaceAllUsesInRegionWith(value, inside, body);
+    use->set(inside);
   }
   auto function = func::FuncOp::create(
       nest.getLoc(), "deep_tile_nest",

@@ -68,6 +68,18 @@ static void keepDotProductsWhole(LLVM::CallIntrinsicOp call) {
     call->getParentOfType<LLVM::LLVMFuncOp>().setTuneCpu("znver4");
 }
 
+/// Conversion leaves alone what it does not know, and translation would then
+/// report it far from its cause.
+static LogicalResult checkLowered(ModuleOp module) {
+  WalkResult walk = module.walk([](Operation *op) {
+    if (isa<ModuleOp, UnrealizedConversionCastOp>(op) ||
+        llvm::is_contained({"llvm", "omp"}, op->getName().getDialectNamespace()))
+      return WalkResult::advance();
+    return WalkResult(op->emitOpError("cannot be lowered by DeepTile"));
+  });
+  return failure(walk.wasInterrupted());
+}
+
 namespace {
 
 struct PrepareExportPass : impl::PrepareExportPassBase<PrepareExportPass> {
@@ -77,7 +89,7 @@ struct PrepareExportPass : impl::PrepareExportPassBase<PrepareExportPass> {
     ModuleOp module = getOperation();
     FailureOr<Target> target = readTarget(
         module, {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
-    if (failed(target))
+    if (failed(target) || failed(checkLowered(module)))
       return signalPassFailure();
     if (llvm::Triple(target->triple).isLittleEndian() ==
         llvm::sys::IsLittleEndianHost)
