@@ -127,6 +127,21 @@ static void markManual(Operation *op) {
               UnitAttr::get(op->getContext()));
 }
 
+/// Leaves a program's buffers to the program, but for those that it turns into
+/// tensors without ever freeing anything.
+static void markOwnBuffers(func::FuncOp function) {
+  bool frees = false;
+  function.walk([&](memref::DeallocOp op) {
+    frees = true;
+    markManual(op);
+  });
+  function.walk([&](memref::AllocOp op) {
+    if (frees ||
+        llvm::none_of(op->getUsers(), llvm::IsaPred<bufferization::ToTensorOp>))
+      markManual(op);
+  });
+}
+
 /// The last op in its block to use `alloc`; null if the buffer leaves the
 /// block.
 static Operation *findLastUser(memref::AllocOp alloc,
@@ -220,11 +235,9 @@ struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
         continue;
       TensorUse &use = uses.emplace_back(
           TensorUse{function, tensorPositions(function.getResultTypes())});
-      function.walk([&](Operation *op) {
-        if (isa<memref::AllocOp, memref::DeallocOp>(op))
-          markManual(op);
-        use.receivesTensors |= isa<CallOpInterface>(op) &&
-                               !tensorPositions(op->getResultTypes()).empty();
+      markOwnBuffers(function);
+      function.walk([&](CallOpInterface call) {
+        use.receivesTensors |= !tensorPositions(call->getResultTypes()).empty();
       });
     }
     if (failed(bufferize(module)))

@@ -104,10 +104,7 @@ static bool extendsEpilogue(GenericOp consumer, OpOperand &input) {
          consumer.getMatchingIndexingMap(&input).isPermutation() &&
          producer->getBlock() == consumer->getBlock() &&
          llvm::all_of(producer->getUses(), [&](OpOperand &use) {
-           return &use == &input ||
-                  consumer->isBeforeInBlock(
-                      consumer->getBlock()->findAncestorOpInBlock(
-                          *use.getOwner()));
+           return &use == &input || comesAfter(use, consumer);
          });
 }
 

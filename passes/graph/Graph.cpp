@@ -36,6 +36,11 @@ Value skipReshapes(Value value) {
   return value;
 }
 
+bool comesAfter(OpOperand &use, Operation *op) {
+  Operation *user = op->getBlock()->findAncestorOpInBlock(*use.getOwner());
+  return !user || op->isBeforeInBlock(user);
+}
+
 bool isProduct(Value value) {
   auto op = value.getDefiningOp<linalg::LinalgOp>();
   return op && op.hasPureTensorSemantics() && isContraction(op);
@@ -45,13 +50,12 @@ bool isProduct(Value value) {
 /// and that needs each element only where it is computed.
 static bool canFollow(linalg::GenericOp reader, OpOperand *product) {
   AffineMap map = reader.getMatchingIndexingMap(product);
-  Block *block = reader->getBlock();
-  return map.isPermutation() && product->get().getParentBlock() == block &&
+  return map.isPermutation() &&
+         product->get().getParentBlock() == reader->getBlock() &&
          llvm::all_of(product->get().getUses(), [&](OpOperand &use) {
            if (use.getOwner() == reader)
              return reader.getMatchingIndexingMap(&use) == map;
-           return reader->isBeforeInBlock(
-               block->findAncestorOpInBlock(*use.getOwner()));
+           return comesAfter(use, reader);
          });
 }
 

@@ -24,6 +24,9 @@ bool isDataMovement(mlir::Operation *op);
 bool isReshape(mlir::Operation *op);
 mlir::Value skipReshapes(mlir::Value value);
 
+/// Whether `use`, of a value from the block of `op`, happens once `op` is done.
+bool comesAfter(mlir::OpOperand &use, mlir::Operation *op);
+
 /// Whether `value` is the result of a contraction on tensors.
 bool isProduct(mlir::Value value);
 

@@ -150,7 +150,8 @@ static Group grow(LinalgOp root, const Loops &axes,
     Operation *op = producers.top();
     producers.pop();
     if (group.members.contains(op) ||
- (group.members.size() >= kMaxMembers && !isa<linalg::FillOp>(op)) || barred(op))
+        (group.members.size() >= kMaxMembers && !isa<linalg::FillOp>(op)) ||
+        barred(op))
       continue;
     SmallVector<Loops> traced;
     for (OpOperand &use : op->getUses()) {
@@ -416,11 +417,8 @@ struct TileRowsPass : impl::TileRowsPassBase<TileRowsPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target =
-        readTarget(getOperation(), {threads, cpu, triple, l1CacheSize,
-                                    l2CacheSize, l3CacheSize});
-    if (failed(target))
-      return signalPassFailure();
+    TargetCache targets(
+        {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
     SmallVector<linalg::GenericOp> roots;
     getOperation()->walk([&](linalg::GenericOp op) {
       if (canTile(op) && op->getNumResults() == 1 && !isInsideParallelLoop(op))
@@ -431,6 +429,9 @@ struct TileRowsPass : impl::TileRowsPassBase<TileRowsPass> {
     for (linalg::GenericOp root : llvm::reverse(roots)) {
       if (taken.contains(root))
         continue;
+      const Target *target = targets.lookup(root);
+      if (!target)
+        return signalPassFailure();
       // A contraction stays with its epilogue, in a group or out of one.
       taken.insert(contractionOf(root));
       if (std::optional<Group> group = findGroup(root, *target)) {

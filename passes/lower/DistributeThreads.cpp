@@ -126,11 +126,8 @@ struct DistributeThreadsPass
   using Base::Base;
 
   void runOnOperation() override {
-    FailureOr<Target> target =
-        readTarget(getOperation(), {threads, cpu, triple, l1CacheSize,
-                                    l2CacheSize, l3CacheSize});
-    if (failed(target))
-      return signalPassFailure();
+    TargetCache targets(
+        {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
     SmallVector<LoopLikeOpInterface> loops;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
       if (!isa<scf::ForallOp, scf::ParallelOp, omp::ParallelOp>(op))
@@ -140,8 +137,12 @@ struct DistributeThreadsPass
         loops.push_back(cast<LoopLikeOpInterface>(op));
       return WalkResult::skip();
     });
-    for (LoopLikeOpInterface loop : loops)
+    for (LoopLikeOpInterface loop : loops) {
+      const Target *target = targets.lookup(loop);
+      if (!target)
+        return signalPassFailure();
       distribute(loop, target->threads);
+    }
   }
 };
 

@@ -31,9 +31,9 @@ static ModuleOp enclosingModule(OpBuilder &builder) {
 }
 
 /// Calls a C function, which it declares unless the program already has.
-static Operation *callLibrary(OpBuilder &builder, Location loc,
-                                StringRef name, LLVM::LLVMFunctionType type,
-                                ValueRange arguments) {
+static Operation *callLibrary(OpBuilder &builder, Location loc, StringRef name,
+                              LLVM::LLVMFunctionType type,
+                              ValueRange arguments) {
   ModuleOp module = enclosingModule(builder);
   Operation *declared = module.lookupSymbol(name);
   if (auto function = dyn_cast_or_null<func::FuncOp>(declared))

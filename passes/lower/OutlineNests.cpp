@@ -29,7 +29,8 @@ outline(RewriterBase &rewriter, scf::ExecuteRegionOp nest) {
   nest.walk([&](memref::GetGlobalOp op) { rewriter.moveOpBefore(op, nest); });
   Region &body = nest.getRegion();
   SmallVector<OpOperand *> uses;
-  visitUsedValuesDefinedAbove(body, [&](OpOperand *use) { uses.push_back(use); });
+  visitUsedValuesDefinedAbove(body,
+                              [&](OpOperand *use) { uses.push_back(use); });
   SmallVector<Value> arguments;
   DenseMap<Value, Value> captured;
   rewriter.setInsertionPointToStart(&body.front());

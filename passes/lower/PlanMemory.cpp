@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
+#include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
 
@@ -143,10 +144,8 @@ static SmallVector<Slot> assignSlots(ArrayRef<Temporary> temporaries,
 /// Whether `value` is known before `point`, or can safely be computed there.
 static bool isAvailable(Value value, Operation *point) {
   Operation *op = value.getDefiningOp();
-  Block *block = value.getParentBlock();
-  if (Operation *ancestor = block->findAncestorOpInBlock(*point))
-    if (!op || op->isBeforeInBlock(ancestor))
-      return true;
+  if (DominanceInfo().properlyDominates(value, point))
+    return true;
   return op && op->getNumRegions() == 0 && isPure(op) &&
          llvm::all_of(op->getOperands(), [&](Value operand) {
            return isAvailable(operand, point);
@@ -156,8 +155,7 @@ static bool isAvailable(Value value, Operation *point) {
 /// Moves the ops that compute an available `value` to before `point`.
 static void hoist(Value value, Operation *point) {
   Operation *op = value.getDefiningOp();
-  Operation *ancestor = value.getParentBlock()->findAncestorOpInBlock(*point);
-  if (!op || (ancestor && op->isBeforeInBlock(ancestor)))
+  if (DominanceInfo().properlyDominates(value, point))
     return;
   for (Value operand : op->getOperands())
     hoist(operand, point);

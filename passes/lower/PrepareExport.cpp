@@ -73,7 +73,8 @@ static void keepDotProductsWhole(LLVM::CallIntrinsicOp call) {
 static LogicalResult checkLowered(ModuleOp module) {
   WalkResult walk = module.walk([](Operation *op) {
     if (isa<ModuleOp, UnrealizedConversionCastOp>(op) ||
-        llvm::is_contained({"llvm", "omp"}, op->getName().getDialectNamespace()))
+        llvm::is_contained({"llvm", "omp"},
+                           op->getName().getDialectNamespace()))
       return WalkResult::advance();
     return WalkResult(op->emitOpError("cannot be lowered by DeepTile"));
   });

@@ -171,6 +171,19 @@ func.func @control_flow(%x: tensor<9x9xf32>, %w: tensor<9x9xf32>) -> (tensor<9x9
   return %y#0, %y#1 : tensor<9x9xf32>, tensor<9x9xf32>
 }
 
+// A product, a constant and a size that later blocks use.
+func.func @branches(%x: tensor<?x9xf32>, %w: tensor<9x9xf32>, %flag: i1) -> tensor<?x9xf32> {
+  %product = linalg.matmul ins(%x, %w : tensor<?x9xf32>, tensor<9x9xf32>) outs(%x : tensor<?x9xf32>) -> tensor<?x9xf32>
+  %size = math.absf %product : tensor<?x9xf32>
+  cf.cond_br %flag, ^again, ^done(%size : tensor<?x9xf32>)
+^again:
+  %powers = math.exp %x : tensor<?x9xf32>
+  %next = linalg.matmul ins(%powers, %w : tensor<?x9xf32>, tensor<9x9xf32>) outs(%product : tensor<?x9xf32>) -> tensor<?x9xf32>
+  cf.br ^done(%next : tensor<?x9xf32>)
+^done(%y: tensor<?x9xf32>):
+  return %y : tensor<?x9xf32>
+}
+
 // Each operand of the product is a broadcast.
 func.func @broadcast_factors(%row: tensor<20xf32>, %column: tensor<17xf32>) -> tensor<11x17xf32> {
   %left = tensor.empty() : tensor<11x20xf32>
