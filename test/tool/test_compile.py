@@ -83,7 +83,7 @@ CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1
         self.assertIn(instruction, Path("f.s").read_text())
 
     def test_names_that_c_cannot_take(self):
-        for name in ["main", "class", '"a*/b"']:
+        for name in ["main", "class", "memcpy", '"a*/b"']:
             self.assert_refused("--name", "compile", matmul(name=name), "-o", "f.o")
         self.tool("compile", matmul(name="main"), "-o", "f.o", "--name", "product")
         self.assertEqual(self.execute(LLVM_BIN / "llvm-nm", "-gUj", "f.o"), "product\n")
@@ -91,5 +91,7 @@ CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1
     def test_a_failure_writes_neither_file(self):
         self.assert_refused("no/f.h", "compile", matmul(), "-o=f.o", "--header=no/f.h")
         self.assert_refused(".so, .o", "compile", matmul(), "-o=f.dll", "--header=f.h")
+        self.assert_refused("two outputs", "compile", matmul(), "-o=f.o", "--header=f.o")
+        self.assert_refused("64-bit", "compile", matmul(), "-o=f.o", "--triple=armv7-linux")
         source = matmul(attributes="{MBlock = -1}")
         self.assert_refused("MBlock", "compile", source, "-o=f.o", "--header=f.h")

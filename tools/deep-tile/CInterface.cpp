@@ -10,6 +10,7 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -175,12 +176,12 @@ static void appendDescriptor(llvm::IRBuilder<> &builder, const Parameter &array,
 }
 
 void CFunction::define(llvm::Module &code) const {
-  if (llvm::GlobalValue *other = code.getNamedValue(name)) {
-    if (other->isDeclaration())
-      fail("the generated code calls another function named '" + name +
-           "'; choose a name with --name");
-    other->setName("deep_tile.source." + name);
-  }
+  // LLVM may yet add calls to the C library, which must not end up here.
+llvm::LibFunc known{};
+llvm::GlobalValue *other = code.getNamedValue(name);
+if (llvm::TargetLibraryInfoImpl(code.getTargetTriple()).getLibFunc(name, known) || (other && other->isDeclaration()))
+fail("a library has a function called '" + name + "'; choose a name with --name");
+if (other) other->setName("deep_tile.source." + name);
   llvm::IRBuilder<> builder(code.getContext());
   SmallVector<llvm::Type *> types;
   for (const Parameter &parameter : parameters) {

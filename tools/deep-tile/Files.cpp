@@ -4,6 +4,7 @@
 
 #include "tools/deep-tile/Failure.h"
 
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/raw_ostream.h"
 
@@ -23,7 +24,10 @@ OutputFile::OutputFile(StringRef name) : path(name) {
   std::string context = "can't write " + name.str() + ": ";
   if (name.empty())
     fail("an output's name is empty");
-  // The file is replaced by a rename, which would destroy a link or a device,
+  static StringSet<> claimed;
+if (!claimed.insert(name).second)
+fail(context + "it is named for two outputs");
+// The file is replaced by a rename, which would destroy a link or a device,
   // and would ignore a read-only mode.
   if (fs::exists(name)) {
     if (!fs::is_regular_file(name))

@@ -30,7 +30,7 @@ using namespace llvm;
 
 namespace deeptile::tool {
 
-/// How many of the planner's own candidates are tried.
+/// How many of the planner's own candidates are queued at a time.
 static constexpr size_t kRankedPlans = 12;
 /// A challenger must be this much faster, or noise would crown it.
 static constexpr double kWinningRatio = 0.99;
@@ -50,6 +50,7 @@ struct Search {
   std::deque<Plan> untried;
   StringSet<> seen;
   int trials = 0;
+  size_t ranked = 0;
 
   const Choice &initial() const { return finding.choices.back(); }
   /// Queues those of `plans` that are new, the likeliest first, and all of them
@@ -69,6 +70,12 @@ struct Search {
   void proposeNeighbours() {
     propose(
         neighbours(initial().problem, initial().target, finding.pins, best));
+  }
+  /// Each call goes further down the planner's ranking.
+  void proposeRanked() {
+    ranked += kRankedPlans;
+    propose(
+        rankPlans(initial().problem, initial().target, finding.pins, ranked));
   }
   /// Trials go to each search in proportion to its predicted time.
   double priority() const {
@@ -136,8 +143,7 @@ static std::vector<Search> listSearches(const Survey &found) {
       Search &search = searches.emplace_back(
           Search{finding, {}, choice.plan, {}, {choice.plan.spell()}});
       search.proposeNeighbours();
-      search.propose(
-          rankPlans(choice.problem, choice.target, finding.pins, kRankedPlans));
+      search.proposeRanked();
     }
     searches[entry->second].sources.push_back(*finding.source);
   }
@@ -234,14 +240,15 @@ void Tuner::tryNext(Search &search) {
 void Tuner::search() {
   constexpr size_t barWidth = 30;
   bool showProgress = errs().is_displayed();
-  double longestTrial = 0;
+  double searchStart = now();
   while (!interrupted) {
     Search &next = *max_element(searches, [](const Search &x, const Search &y) {
       return x.priority() < y.priority();
     });
-    // Leaves room for this trial, and for the last match, which is like two.
+    // Leaves room for this trial, and for the last match, which is like one.
     double before = now();
-    if (next.untried.empty() || before + (3 * longestTrial) > start + seconds)
+    double meanTrial = (before - searchStart) / std::max(trials, 1);
+    if (next.untried.empty() || before + (2 * meanTrial) > start + seconds)
       break;
     if (showProgress) {
       std::string bar(std::lround(barWidth * (before - start) / seconds), '#');
@@ -249,7 +256,8 @@ void Tuner::search() {
       errs() << formatv("\r[{0}] {1} plans, {2:F2}x", bar, trials, speedup);
     }
     tryNext(next);
-    longestTrial = std::max(longestTrial, now() - before);
+    if (next.untried.empty())
+      next.proposeRanked();
   }
   if (showProgress)
     errs() << "\r\033[K";

@@ -54,7 +54,8 @@ static Error captureErrors(MLIRContext *context, function_ref<bool()> action) {
   std::string text;
   llvm::raw_string_ostream os(text);
   auto print = [&](Diagnostic &diagnostic) {
-    if (auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
+    auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+if (at && at.getLine() > 0)
       os << at.getFilename().getValue() << ":" << at.getLine() << ":"
          << at.getColumn() << ": ";
     os << diagnostic << "\n";
