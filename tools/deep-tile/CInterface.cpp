@@ -177,11 +177,15 @@ static void appendDescriptor(llvm::IRBuilder<> &builder, const Parameter &array,
 
 void CFunction::define(llvm::Module &code) const {
   // LLVM may yet add calls to the C library, which must not end up here.
-llvm::LibFunc known{};
-llvm::GlobalValue *other = code.getNamedValue(name);
-if (llvm::TargetLibraryInfoImpl(code.getTargetTriple()).getLibFunc(name, known) || (other && other->isDeclaration()))
-fail("a library has a function called '" + name + "'; choose a name with --name");
-if (other) other->setName("deep_tile.source." + name);
+  llvm::LibFunc known{};
+  llvm::GlobalValue *other = code.getNamedValue(name);
+  if (llvm::TargetLibraryInfoImpl(code.getTargetTriple())
+          .getLibFunc(name, known) ||
+      (other && other->isDeclaration()))
+    fail("a library has a function called '" + name +
+         "'; choose a name with --name");
+  if (other)
+    other->setName("deep_tile.source." + name);
   llvm::IRBuilder<> builder(code.getContext());
   SmallVector<llvm::Type *> types;
   for (const Parameter &parameter : parameters) {

@@ -36,8 +36,9 @@ static std::string linkSharedLibrary(StringRef object, StringRef name,
   // Another system's libraries are not here; the program that loads this one
   // brings them.
   Triple wanted(Triple::normalize(triple));
-Triple host(sys::getProcessTriple());
-if (!triple.empty() && (wanted.getArch() != host.getArch() || wanted.getOS() != host.getOS()))
+  Triple host(sys::getProcessTriple());
+  if (!triple.empty() &&
+      (wanted.getArch() != host.getArch() || wanted.getOS() != host.getOS()))
     command.append({target, "-nostdlib"});
   else
     command.append({"-Wl,--as-needed", "-lm", "-fopenmp"});

@@ -25,9 +25,9 @@ OutputFile::OutputFile(StringRef name) : path(name) {
   if (name.empty())
     fail("an output's name is empty");
   static StringSet<> claimed;
-if (!claimed.insert(name).second)
-fail(context + "it is named for two outputs");
-// The file is replaced by a rename, which would destroy a link or a device,
+  if (!claimed.insert(name).second)
+    fail(context + "it is named for two outputs");
+  // The file is replaced by a rename, which would destroy a link or a device,
   // and would ignore a read-only mode.
   if (fs::exists(name)) {
     if (!fs::is_regular_file(name))

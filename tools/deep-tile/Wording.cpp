@@ -87,7 +87,7 @@ std::string formatOccupancy(const Choice &choice, int level) {
     used += choice.estimate.workingSets[level][operand];
   auto share = static_cast<double>(
       choice.target.cacheShare(level, choice.plan.totalThreads()));
-  return formatBytes(used) + (used > share ? " streams through " : " of ") +
+  return formatBytes(used) + (used > share ? " exceeds " : " of ") +
          formatBytes(share);
 }
 

@@ -39,10 +39,11 @@ createTargetMachine(const Options &options) {
     return createStringError("unknown triple '" + options.triple + "'");
 
   // Indices are lowered to i64, and constants to the host's bytes.
-if (!triple.isArch64Bit() || !triple.isLittleEndian())
-return createStringError(triple.str() + " is not a 64-bit little-endian target");
+  if (!triple.isArch64Bit() || !triple.isLittleEndian())
+    return createStringError(triple.str() +
+                             " is not a 64-bit little-endian target");
 
-std::string cpu = options.cpu;
+  std::string cpu = options.cpu;
   SubtargetFeatures features;
   if (triple.getArch() == host.getArch() && (cpu.empty() || cpu == "native")) {
     cpu = sys::getHostCPUName();

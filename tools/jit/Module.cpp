@@ -55,7 +55,7 @@ static Error captureErrors(MLIRContext *context, function_ref<bool()> action) {
   llvm::raw_string_ostream os(text);
   auto print = [&](Diagnostic &diagnostic) {
     auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-if (at && at.getLine() > 0)
+    if (at && at.getLine() > 0)
       os << at.getFilename().getValue() << ":" << at.getLine() << ":"
          << at.getColumn() << ": ";
     os << diagnostic << "\n";
