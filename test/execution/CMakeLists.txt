@@ -23,7 +23,7 @@ add_executable(DeepTileExecutionTests
   ReferenceTest.cpp TypesTest.cpp)
 target_link_libraries(DeepTileExecutionTests PRIVATE
   DeepTileTestSupport GTest::gmock GTest::gtest_main)
-# The tests only describe programs, and optimizing them takes longer than it saves.
+# The tests only describe programs, so optimizing them would save no time.
 target_compile_options(DeepTileExecutionTests PRIVATE -O0)
 target_precompile_headers(DeepTileExecutionTests PRIVATE
   <gmock/gmock.h> <llvm/Support/Error.h> <llvm/Support/FormatVariadic.h>

@@ -107,7 +107,8 @@ void callMatmul(llvm::ArrayRef<std::string> types,
 TEST(HugeOperands, RowsThatLieMoreThan2To32ElementsApart) {
   constexpr int64_t kStride = (int64_t{1} << 29) + 3, kSize = 19;
   for (const char *pins : {"packA = 1, packB = 1", "packA = 2, packB = 2"})
-    for (std::string stride : {std::to_string(kStride), std::string("?")}) {
+    for (const std::string &stride :
+         {std::to_string(kStride), std::string("?")}) {
       Program p = matmul(kSize, kSize, kSize)
                       .with(&Case::storage, Storage::MemRef)
                       .with(&Case::fill, std::nullopt);

@@ -22,8 +22,7 @@ std::string driverInput(llvm::ArrayRef<Program> programs);
 /// Programs linked with libc, libm and, unless they have one thread, OpenMP.
 class Executable {
 public:
-  llvm::Error build(llvm::ArrayRef<Program> programs,
-                    const jit::Options &options);
+  llvm::Error build(llvm::ArrayRef<Program> toRun, const jit::Options &options);
   /// Runs it with only `environment` set, under qemu if it was built for a
   /// triple. Checks every result, and returns the bytes of them all.
   llvm::Expected<std::string>

@@ -136,7 +136,9 @@ static Producer drawProducer(Random &random, const Case &c, size_t operand) {
   if (isStatic)
     append_values(choices, Producer::Reshape, Producer::Broadcast);
   if (isStatic && type.bits % 8 == 0 && !type.isIndex)
-    append_values(choices, Producer::Constant, Producer::Resource);
+    // MLIR can't translate a complex resource to LLVM IR.
+    append_values(choices, Producer::Constant,
+                  type.isComplex() ? Producer::Constant : Producer::Resource);
   if (isStatic && !type.isInteger() && !type.isComplex() && type != jit::kF16)
     append_values(choices, Producer::Int8Groups, Producer::Int4Groups,
                   Producer::NibbleGroups);
