@@ -14,14 +14,12 @@ namespace deeptile {
 static constexpr double kWakeCycles = 5100;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 0.82, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 0.79, kDynamicLoopCycles = 20;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
-/// The part of the stalls on C that a kernel's arithmetic does not hide.
-static constexpr double kExposedResultStalls = 0.23;
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 0.86;
+static constexpr double kRefetchFactor = 0.84;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {
@@ -71,11 +69,9 @@ Estimate estimate(const Problem &problem, const Target &target,
   EnumArray<Bound, double, 7> cycles = {};
 
   Flow streamed;
-  double exposed = 0;
+
   for (Operand operand : kOperands) {
-    Flow flow = traffic.ofKernels(operand);
-    streamed += flow;
-    exposed += flow.stalls * (operand == Operand::C ? kExposedResultStalls : 1);
+    streamed += traffic.ofKernels(operand);
     result.workingSets[0][operand] = traffic.workingSet(operand, s.depth());
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
@@ -83,7 +79,7 @@ Estimate estimate(const Problem &problem, const Target &target,
     if (!s.hasScratch(operand))
       continue;
     result.scratchBytes += scratchBytes(problem, s, operand);
-    flow = traffic.ofCopies(operand);
+    Flow flow = traffic.ofCopies(operand);
     cycles[Bound::Packing] +=
         kAllocationCycles + overlap(copyCycles(problem, target, s, operand,
                                                traffic.copiedElements(operand)),
@@ -97,10 +93,11 @@ Estimate estimate(const Problem &problem, const Target &target,
   cycles[Bound::Threads] = wakeCycles(s.team);
   double moving =
       streamed.transferred() * (1 + kRefetchFactor * traffic.setOverflow());
-  result.cycles = (overlap(cycles[Bound::Arithmetic], moving) + exposed +
-                   cycles[Bound::Packing] + cycles[Bound::Epilogue]) *
-                      static_cast<double>(ceilDiv(s.team, target.threads)) +
-                  cycles[Bound::Threads];
+  result.cycles =
+      (overlap(cycles[Bound::Arithmetic], moving) + streamed.stalls +
+       cycles[Bound::Packing] + cycles[Bound::Epilogue]) *
+          static_cast<double>(ceilDiv(s.team, target.threads)) +
+      cycles[Bound::Threads];
   result.seconds = result.cycles / target.cyclesPerSecond;
 
   result.peakSeconds =
@@ -110,7 +107,7 @@ Estimate estimate(const Problem &problem, const Target &target,
       std::max_element(streamed.transfer.begin(), streamed.transfer.end());
   cycles[static_cast<Bound>(static_cast<int>(Bound::L2) +
                             (slowest - streamed.transfer.begin()))] =
-      moving + exposed;
+      moving + streamed.stalls;
   result.bound = static_cast<Bound>(
       std::max_element(cycles.begin(), cycles.end()) - cycles.begin());
   return result;

@@ -12,37 +12,37 @@ namespace {
 constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 3.9;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 0.86;
+constexpr double kLoopInstructions = 0.8;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
 constexpr double kEntryCycles = 0.75;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 80, kMispredictCycles = 16;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 19;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.17, kUpdateCycles = 0.27;
+constexpr double kStoreCycles = 0.16, kUpdateCycles = 0.34;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8.1, kBurstCycles = 6.1;
+constexpr double kHiddenStores = 8.1, kBurstCycles = 6.5;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 4.8, kScatterFactor = 0.51;
+constexpr double kShuffledStoreFactor = 5.4, kScatterFactor = 0.51;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.3, kUnalignedStoreFactor = 2.2;
+constexpr double kUnalignedLoadFactor = 1.3, kUnalignedStoreFactor = 2.5;
 /// Cycles to reduce a register to one sum.
-constexpr double kReduceCycles = 1.2;
+constexpr double kReduceCycles = 1.1;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 1.6, kWidenBroadcastOperations = 4.6;
+constexpr double kWidenOperations = 1.8, kWidenBroadcastOperations = 4.6;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.81, kCrowdedFrom = 0.7;
+constexpr double kCrowding = 0.79, kCrowdedFrom = 0.7;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.55, kTransposeCycles = 1.6;
+constexpr double kCopyCycles = 0.53, kTransposeCycles = 1.5;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.6;
+constexpr double kNarrowTransposeFactor = 2.5;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 2, kCopyEntryCycles = 4.4;
+constexpr double kGatherCycles = 2.2, kCopyEntryCycles = 4.4;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {

@@ -10,32 +10,32 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.47;
+static constexpr double kLoneStreamDelay = 0.57;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {3, 5, 26};
-static constexpr double kMissCycles[] = {0.27, 3.3, 35};
+static constexpr double kLinesToCatchUp[] = {3, 5.6, 27};
+static constexpr double kMissCycles[] = {0.25, 3.3, 34};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 21;
-/// A copy has more misses under way than a kernel, so each costs it this part.
-static constexpr double kCopyMissFactor[] = {0.5, 1.4, 0.83};
-/// Among more runs than the prefetchers follow, a miss costs a kernel this many
-/// times more, as its arithmetic fills the window in which misses overlap.
-static constexpr double kScatteredMissFactor[] = {1.6, 1, 1.2};
+static constexpr double kLeisureCycles = 25;
+/// A miss costs this many times as much to a copy; to a kernel on C, which it
+/// prefetches; and to a kernel on more runs than the prefetchers follow.
+static constexpr double kCopyMissFactor[] = {0.51, 1.6, 1.2};
+static constexpr double kResultMissFactor[] = {0.3, 1, 1.3};
+static constexpr double kScatteredMissFactor[] = {1.3, 1, 1.5};
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 4;
+static constexpr double kTouchingRows = 3.2;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.73;
+static constexpr double kSamePageFactor = 0.63;
 
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 0.96;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 0.65;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.21, 0.37, 0.14};
-static constexpr double kAlwaysMisses[] = {1.4, 1.5, 3.6};
+static constexpr double kNeverMisses[] = {0.2, 0.37, 0.13};
+static constexpr double kAlwaysMisses[] = {1.4, 1.5, 3.7};
 /// A write reads the line and later sends it back, which partly overlaps.
 static constexpr double kWriteFactor = 1;
 
@@ -237,9 +237,10 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
                               : moved / target.memoryBytesPerCycle *
                                     (1 + kLoneStreamDelay / walk.streams.runs);
     flow.stalls += moved / line * kMissCycles[from] *
-                   (walk.copies ? kCopyMissFactor[from]
-                    : scattered ? kScatteredMissFactor[from]
-                                : 1) *
+                   (walk.copies                  ? kCopyMissFactor[from]
+                    : walk.operand == Operand::C ? kResultMissFactor[from]
+                    : scattered                  ? kScatteredMissFactor[from]
+                                                 : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from] *
                             (1 + walk.cyclesPerLine / kLeisureCycles));
