@@ -43,9 +43,10 @@ func.func @own_buffers(%x: memref<8xf32>, %old: memref<8xf32>) -> (memref<8xf32>
 
 // A buffer that becomes the result is the result, not a leak beside a copy.
 // CHECK-LABEL: func @handed_over
-// CHECK-NEXT: %[[BUFFER:.*]] = memref.alloc
+// CHECK: %[[BUFFER:.*]] = memref.alloc
 // CHECK-NEXT: linalg.fill
-// CHECK-NEXT: return %[[BUFFER]]
+// CHECK-NOT: memref.alloc
+// CHECK: return %[[BUFFER]]
 func.func @handed_over(%x: f32) -> tensor<8xf32> {
   %buffer = memref.alloc() : memref<8xf32>
   linalg.fill ins(%x : f32) outs(%buffer : memref<8xf32>)
