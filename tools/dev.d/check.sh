@@ -64,7 +64,7 @@ check_asan() {
     "ASAN_OPTIONS=allow_user_poisoning=0:handle_abort=1:log_path=$work/report" mlir-opt-22)
   local product=("${opt[@]}" "--load-pass-plugin=$PWD/build-asan/lib/libDeepTile.so")
   local canary
-  for canary in use-after-erase:heap-use-after-free leak:'Direct leak' \
+  for canary in use-after-erase:heap-use-after-free leak:'detected memory leaks' \
     overflow:'signed integer overflow' assertion:ABRT; do
     must_report "${canary%:*} in a pass" "${canary#*:}" without_asan_reports run_canary_pass \
       "${canary%:*}" "${opt[@]}" --load-pass-plugin=build-asan/lib/libDeepTileCanary.so
