@@ -60,8 +60,9 @@ check_asan() {
   build asan DeepTile DeepTileCanary deep-tile-unit-tests
 
   # Our half of LLVM's bump allocator would poison what MLIR's half then hands out.
-  local opt=(env "LD_PRELOAD=$(clang-22 -print-file-name="libclang_rt.asan-$(uname -m).so")"
-    "ASAN_OPTIONS=allow_user_poisoning=0:handle_abort=1:log_path=$work/report" mlir-opt-22)
+  local asan=(env "LD_PRELOAD=$(clang-22 -print-file-name="libclang_rt.asan-$(uname -m).so")"
+    "ASAN_OPTIONS=allow_user_poisoning=0:handle_abort=1:log_path=$work/report")
+  local opt=("${asan[@]}" mlir-opt-22)
   local product=("${opt[@]}" "--load-pass-plugin=$PWD/build-asan/lib/libDeepTile.so")
   local canary
   for canary in use-after-erase:heap-use-after-free leak:'detected memory leaks' \
@@ -77,7 +78,7 @@ check_asan() {
   kernel_canary address leak 'Direct leak'
   run_cases address
 
-  build-asan/bin/deep-tile-unit-tests --gtest_brief
+  without_asan_reports "${asan[@]}" build-asan/bin/deep-tile-unit-tests --gtest_brief
 }
 
 check_msan() {
