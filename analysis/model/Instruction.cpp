@@ -12,7 +12,7 @@ const std::vector<Instruction> &instructionTable() {
       u8{Element::Unsigned, 8}, i16{Element::Signed, 16},
       i32{Element::Signed, 32}, i64{Element::Signed, 64};
   constexpr auto fused = Instruction::Fused, separate = Instruction::Separate,
-                 pairSums = Instruction::PairSums,
+                 halves = Instruction::Halves, pairSums = Instruction::PairSums,
                  accumulate = Instruction::Accumulate;
   // clang-format off
   static const std::vector<Instruction> table = {
@@ -24,6 +24,7 @@ const std::vector<Instruction> &instructionTable() {
 
     {5, "fma-f32", "fma", 0, f32, f32, f32, 1, 1, fused, 2, 4, "", "vfmadd"},
     {6, "fma-f64", "fma", 0, f64, f64, f64, 1, 1, fused, 2, 4, "", "vfmadd"},
+    {24, "avx2-bf16", "avx2", 256, bf16, bf16, f32, 1, 2, halves, 1, 8, "", "vfmadd"},
     {7, "sse2-i16", "sse2", 128, i16, i16, i32, 1, 2, pairSums, 1.6, 1, "llvm.x86.sse2.pmadd.wd", "pmaddwd"},
     {8, "avx2-i16", "avx2", 256, i16, i16, i32, 1, 2, pairSums, 1.6, 1, "llvm.x86.avx2.pmadd.wd", "vpmaddwd"},
     {9, "avxvnni-i16", "avxvnni", 256, i16, i16, i32, 1, 2, accumulate, 2, 5, "llvm.x86.avx512.vpdpwssd.256", "vpdpwssd"},

@@ -20,6 +20,7 @@ struct Instruction {
   /// How the instruction is spelled in IR.
   enum Form : uint8_t {
     Fused,     ///< vector.fma
+    Halves,    ///< vector.fma of the words' low halves, then of their high ones
     Separate,  ///< a multiplication, then an addition
     PairSums,  ///< sum + intrinsic(lhs, rhs)
     Accumulate ///< intrinsic(sum, lhs, rhs)
@@ -55,6 +56,11 @@ struct Instruction {
   int64_t scratchRegisters() const {
     return form == Separate || form == PairSums ? 1 : 0;
   }
+  /// Registers that an operand becomes, and the operations that this takes,
+  /// each
+  /// of which needs one more.
+  int64_t operandRegisters() const { return form == Halves ? 2 : 1; }
+  int64_t operandOperations() const { return form == Halves ? 2 : 0; }
   bool runsOn(const Target &target) const;
   bool computes(const Problem &problem) const;
   /// Whether A must be `rhs` and B `lhs`, because of their signs.

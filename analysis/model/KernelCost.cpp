@@ -10,39 +10,39 @@ namespace {
 
 // What every recent out-of-order core does in one cycle.
 constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 3.9;
+constexpr double kInstructionsPerCycle = 3.8;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 0.8;
+constexpr double kLoopInstructions = 0.7;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.75;
+constexpr double kEntryCycles = 0.68;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
 constexpr double kPredictedPasses = 64, kMispredictCycles = 19;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.16, kUpdateCycles = 0.34;
+constexpr double kStoreCycles = 0.16, kUpdateCycles = 0.31;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8.1, kBurstCycles = 6.5;
+constexpr double kHiddenStores = 8.1, kBurstCycles = 7.2;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 5.4, kScatterFactor = 0.51;
+constexpr double kShuffledStoreFactor = 5.7, kScatterFactor = 0.72;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.3, kUnalignedStoreFactor = 2.5;
+constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.2;
 /// Cycles to reduce a register to one sum.
-constexpr double kReduceCycles = 1.1;
+constexpr double kReduceCycles = 1.2;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 1.8, kWidenBroadcastOperations = 4.6;
+constexpr double kWidenOperations = 1.6, kWidenBroadcastOperations = 4.6;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.79, kCrowdedFrom = 0.7;
+constexpr double kCrowding = 0.82, kCrowdedFrom = 0.7;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.53, kTransposeCycles = 1.5;
+constexpr double kCopyCycles = 0.64, kTransposeCycles = 1.7;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.5;
+constexpr double kNarrowTransposeFactor = 2.4;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 2.2, kCopyEntryCycles = 4.4;
+constexpr double kGatherCycles = 2.5, kCopyEntryCycles = 4.3;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -158,7 +158,10 @@ double KernelModel::stepCycles(int64_t rows, int64_t vectors) const {
   auto r = static_cast<double>(rows), v = static_cast<double>(vectors);
   double loads = r * row.loads + v * column.loads;
   double operations =
-      r * v * static_cast<double>(1 + instruction.scratchRegisters()) +
+      r * v *
+          static_cast<double>(instruction.operandRegisters() +
+                              instruction.scratchRegisters()) +
+      (r + v) * static_cast<double>(instruction.operandOperations()) +
       r * row.operations + v * column.operations;
   auto chains = static_cast<double>(
       countChains(instruction, grid, rows * vectors, unroll));

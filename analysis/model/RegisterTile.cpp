@@ -11,7 +11,9 @@ RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
     : unit{{1, 1, 1, instruction.depth}},
       rowAxis(vectorAxis == Axis::M ? Axis::N : Axis::M),
       columnAxis(across(rowAxis)),
-      registers(target.vectorRegisters - instruction.scratchRegisters()) {
+      registers(target.vectorRegisters - instruction.scratchRegisters() -
+                instruction.operandOperations()),
+      operandRegisters(instruction.operandRegisters()) {
   unit[rowAxis] = instruction.rows;
   unit[vectorAxis] *= instruction.lanes(target);
 }
@@ -19,7 +21,8 @@ RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
 bool RegisterGrid::fits(int64_t rows, int64_t vectors) const {
   // The operands of the shorter side are held; the others pass through one
   // register. A lone operand can be one that the instruction reads from memory.
-  return rows * vectors + std::min(rows, vectors) + 1 <= registers;
+  return rows * vectors + (std::min(rows, vectors) + 1) * operandRegisters <=
+         registers;
 }
 
 PerAxis<int64_t> registerTile(const RegisterGrid &grid,

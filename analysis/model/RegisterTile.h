@@ -33,7 +33,7 @@ struct RegisterGrid {
   /// Elements along `axis` that one instruction covers.
   PerAxis<int64_t> unit;
   Axis rowAxis, columnAxis;
-  int64_t registers;
+  int64_t registers, operandRegisters;
 };
 
 /// The elements along M, N and K that one pass of a kernel's loop covers: all

@@ -10,34 +10,37 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.57;
+static constexpr double kLoneStreamDelay = 0.5;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {3, 5.6, 27};
-static constexpr double kMissCycles[] = {0.25, 3.3, 34};
+static constexpr double kLinesToCatchUp[] = {3.4, 10, 15};
+static constexpr double kMissCycles[] = {0.44, 2.6, 51};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 25;
-/// A miss costs this many times as much to a copy; to a kernel on C, which it
-/// prefetches; and to a kernel on more runs than the prefetchers follow.
-static constexpr double kCopyMissFactor[] = {0.51, 1.6, 1.2};
+static constexpr double kLeisureCycles = 24;
+/// A miss costs this many times as much to a copy, and to a kernel on C, which
+/// it prefetches.
+static constexpr double kCopyMissFactor[] = {0.54, 0.66, 0.91};
 static constexpr double kResultMissFactor[] = {0.3, 1, 1.3};
-static constexpr double kScatteredMissFactor[] = {1.3, 1, 1.5};
+/// Among more runs than that, the stride prefetcher overshoots the end of each
+/// block of K, which costs a tile this many cycles.
+static constexpr double kOvershootCycles = 120;
+/// A copy that jumps about in its scratch uses part of a line at a time, and so
+/// misses this many times on each.
+static constexpr double kJumpingMisses = 3;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 3.2;
+static constexpr double kTouchingRows = 1.8;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.63;
+static constexpr double kSamePageFactor = 0.69;
 
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 0.65;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 0.86;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.2, 0.37, 0.13};
-static constexpr double kAlwaysMisses[] = {1.4, 1.5, 3.7};
-/// A write reads the line and later sends it back, which partly overlaps.
-static constexpr double kWriteFactor = 1;
+static constexpr double kNeverMisses[] = {0.18, 0.59, 0.16};
+static constexpr double kAlwaysMisses[] = {1.5, 1, 3.4};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -217,7 +220,7 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
   auto line = static_cast<double>(target.caches[0].lineBytes);
   double apart =
       std::min(1.0, static_cast<double>(walk.streams.pitch) / kPageBytes);
-  bool scattered = walk.streams.runs > kPrefetchedStreams;
+  double leisure = walk.cyclesPerLine / kLeisureCycles;
   Flow flow;
   double reaching = missed(0, distance);
   for (int from = 0; from < 3 && reaching > 0; ++from) {
@@ -239,11 +242,10 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
     flow.stalls += moved / line * kMissCycles[from] *
                    (walk.copies                  ? kCopyMissFactor[from]
                     : walk.operand == Operand::C ? kResultMissFactor[from]
-                    : scattered                  ? kScatteredMissFactor[from]
                                                  : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from] *
-                            (1 + walk.cyclesPerLine / kLeisureCycles));
+                            (1 + leisure * leisure));
   }
   return flow;
 }
@@ -252,8 +254,8 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
 Flow Traffic::readAcross(const Walk &walk, int from, int to,
                          double elementBytes) const {
   Operand operand = walk.operand;
-  double bytes = levels[0].shapes[operand].elements * passes(operand, from) *
-                 elementBytes * (operand == Operand::C ? kWriteFactor : 1);
+  double bytes =
+      levels[0].shapes[operand].elements * passes(operand, from) * elementBytes;
   Flow flow = read(walk, bytes, levels[from].distance);
   for (int at = from; at < to; ++at) {
     if (indexes(problem.dims[s.loops[at].dim].axis, operand))
@@ -286,9 +288,13 @@ Flow Traffic::ofKernels(Operand operand) const {
       flow.transfer[0] *= static_cast<double>(std::min<int64_t>(box[d], 16));
   double pages =
       tile.runs * std::min(1.0, static_cast<double>(tile.pitch) / kPageBytes);
+  double tiles = passes(operand, s.depth()) *
+                 levels[0].shapes[operand].elements / tile.elements;
   if (walk.inPlaceAt && pages > kTlbPages)
-    flow.stalls += kTlbMissCycles * pages * passes(operand, s.depth()) *
-                   levels[0].shapes[operand].elements / tile.elements;
+    flow.stalls += kTlbMissCycles * pages * tiles;
+  if (walk.inPlaceAt && operand != Operand::C && inner > 1 &&
+      tile.runs > kPrefetchedStreams && passes(Operand::C, s.depth()) > 1)
+    flow.stalls += kOvershootCycles * tiles * missed(0, levels[0].distance);
   return flow;
 }
 
@@ -303,15 +309,17 @@ Flow Traffic::ofCopies(Operand operand) const {
   scratch.copies = true;
   int lanes =
       s.tileDim[operand == Operand::C ? s.grid.columnAxis : ownAxis(operand)];
-  if (problem.dims[lanes].strides[operand] != 1 &&
-      problem.dims[s.tileDim[Axis::K]].strides[operand] != 1) {
+  bool jumps = problem.dims[lanes].strides[operand] != 1 &&
+               problem.dims[s.tileDim[Axis::K]].strides[operand] != 1;
+  if (jumps) {
     scratch.streams.runBytes = static_cast<double>(target.caches[0].lineBytes);
     scratch.streams.pitch = kPageBytes;
   }
-  flow += read(scratch,
-               copiedElements(operand) * kernelBytes(problem, s, operand) *
-                   kWriteFactor,
-               levels[at].distance);
+  Flow own =
+      read(scratch, copiedElements(operand) * kernelBytes(problem, s, operand),
+           levels[at].distance);
+  own.stalls *= jumps ? kJumpingMisses : 1;
+  flow += own;
   return flow;
 }
 

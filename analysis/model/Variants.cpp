@@ -86,10 +86,13 @@ std::vector<Variant> listVariants(const Problem &problem) {
   // Batch, M, N and K from across each class, the largest first. Powers of two
   // are the worst strides, and the others leave tails.
   add(all, kSmallWork, {{{2, 48, 48, 32}}, {{2, 21, 21, 21}}});
-  add({Axis::M}, kFewRows, {{{2, 4, 4096, 4096}}, {{2, 9, 1000, 1000}}});
-  add({Axis::N}, kFewRows, {{{2, 4096, 4, 4096}}, {{2, 1000, 9, 1000}}});
+  add({Axis::M}, kFewRows, {{{2, 2, 3072, 3072}}, {{2, 7, 2000, 2000}}});
+  add({Axis::N}, kFewRows, {{{2, 3072, 2, 3072}}, {{2, 2000, 7, 2000}}});
   add({}, 0,
-      {{{2, 2048, 2048, 2048}}, {{2, 30, 2000, 1000}}, {{2, 150, 150, 150}}});
+      {{{2, 2048, 2048, 2048}},
+       {{2, 1000, 1000, 1000}},
+       {{2, 35, 2048, 1024}},
+       {{2, 135, 135, 135}}});
   return variants;
 }
 

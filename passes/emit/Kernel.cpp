@@ -313,18 +313,21 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
 }
 
 void KernelEmitter::emit() {
-  Axis rowAxis = grid.rowAxis, columnAxis = grid.columnAxis;
-  Steps columnSteps = {{size[columnAxis]},
-                       tag.vectorAxis == Axis::K ? 0 : grid.unit[columnAxis],
-                       {2, 1}};
-  coverAxis(rowAxis, {{size[rowAxis]}, 0, {4, 2, 1}}, {},
-            [&](const Piece &rows, const Values &) {
-              return coverAxis(columnAxis, columnSteps, {},
-                               [&](const Piece &columns, const Values &) {
-                                 emitTile(rows, columns);
-                                 return Values();
-                               });
-            });
+  PerAxis<Steps> steps;
+  steps[grid.rowAxis] = {{size[grid.rowAxis]}, 0, {4, 2, 1}};
+  steps[grid.columnAxis] = {
+      {size[grid.columnAxis]},
+      tag.vectorAxis == Axis::K ? 0 : grid.unit[grid.columnAxis],
+      {2, 1}};
+  Axis outer = tag.outerAxis, inner = across(outer);
+  coverAxis(outer, steps[outer], {}, [&](const Piece &first, const Values &) {
+    return coverAxis(inner, steps[inner], {},
+                     [&](const Piece &second, const Values &) {
+                       emitTile(outer == grid.rowAxis ? first : second,
+                                outer == grid.rowAxis ? second : first);
+                       return Values();
+                     });
+  });
 }
 
 Init findInit(linalg::LinalgOp op) {

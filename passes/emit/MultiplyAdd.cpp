@@ -31,10 +31,29 @@ static Value expandIntrinsic(IndexBuilder &b, const Instruction &row,
   return sums;
 }
 
+/// A bf16 is the high half of an f32, so one shift or mask widens a vector's
+/// even or odd elements, with no shuffle.
+static Value widenHalves(IndexBuilder &b, Value pairs, bool high) {
+  auto type = VectorType::get(lanesOf(pairs) / 2, b.getI32Type());
+  Value words = b.make<vector::BitCastOp>(type, pairs);
+  Value amount = b.make<arith::ConstantOp>(
+      DenseElementsAttr::get(type, high ? -(1 << 16) : 16));
+  words = high ? Value(b.make<arith::AndIOp>(words, amount))
+               : b.make<arith::ShLIOp>(words, amount);
+  return b.make<arith::BitcastOp>(type.clone(b.getF32Type()), words);
+}
+
 Value emitMultiplyAdd(IndexBuilder &b, const Instruction &row, bool expand,
                       Value sums, Value lhs, Value rhs) {
   if (row.form == Instruction::Fused)
     return b.make<vector::FMAOp>(lhs, rhs, sums);
+  if (row.form == Instruction::Halves) {
+    for (bool high : {false, true}) {
+      Value x = widenHalves(b, lhs, high);
+      sums = b.make<vector::FMAOp>(x, widenHalves(b, rhs, high), sums);
+    }
+    return sums;
+  }
   if (row.form == Instruction::Separate)
     return makeSum(b, sums, makeProduct(b, lhs, rhs));
   if (expand)

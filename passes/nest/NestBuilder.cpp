@@ -31,6 +31,7 @@ private:
   Scratch &allocateParts();
   SmallVector<Index> countThreads();
   void distribute();
+  int countLoops() const;
   void descend(const Loop &loop);
   void finishHere();
   TileTag makeTag() const;
@@ -168,6 +169,21 @@ void NestBuilder::distribute() {
   parts->start = b.mul(part, parts->layout.size);
 }
 
+/// A tile op of dynamic size first finds out which kernel to run. Unless panels
+/// are in the way, it takes over the last loop, and so finds out once per row.
+int NestBuilder::countLoops() const {
+  Axis inner = across(s.outerTileAxis);
+  Operand factor = factorOf(inner);
+  bool hasPanels = s.packing[factor] != Packing::None &&
+                   s.layout[factor] == PanelLayout::Interleaved;
+  bool dynamic = llvm::any_of(
+      kTileAxes, [&](Axis axis) { return problem.isDynamic(axis); });
+  return dynamic && !hasPanels && s.depth() > s.innerLoopsAt &&
+                 s.loops.back().dim == s.tileDim[inner]
+             ? s.depth() - 1
+             : s.depth();
+}
+
 void NestBuilder::descend(const Loop &loop) {
   scf::ForOp op = cursor.split(loop.dim, loop.step);
   nest.loops.push_back(op);
@@ -196,6 +212,7 @@ TileTag NestBuilder::makeTag() const {
   tag.instruction = &s.instruction;
   tag.swapsFactors = s.instruction.swapsFactors(problem);
   tag.vectorAxis = s.vectorAxis;
+  tag.outerAxis = s.outerTileAxis;
   llvm::copy(s.tileDim, tag.loop.begin());
   tag.innermost = s.innermost;
   tag.padded = s.vectorAxis != Axis::K &&
@@ -220,7 +237,7 @@ void NestBuilder::build(ConstantPacker &constants) {
           operand, getAsIndexOpFoldResult(b.getContext(),
                                           scratchBox(problem, s, operand)));
 
-  for (int position = 0; position <= s.depth(); ++position) {
+  for (int position = 0, depth = countLoops(); position <= depth; ++position) {
     if (position > 0)
       descend(s.loops[position - 1]);
     for (Operand factor : kFactors) {

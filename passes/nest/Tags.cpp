@@ -59,6 +59,7 @@ void TileTag::attachTo(Operation *op) const {
   NamedAttrList fields;
   fields.set("instruction", b.getStringAttr(instruction->name));
   fields.set("vectorAxis", b.getStringAttr(nameOf(vectorAxis)));
+  fields.set("outerAxis", b.getStringAttr(nameOf(outerAxis)));
   fields.set("loops", b.getDenseI64ArrayAttr({&loop[Axis::M], 3}));
   fields.set("block", b.getDenseI64ArrayAttr({&innermost[Axis::M], 3}));
   fields.set("prefetch", b.getDenseI64ArrayAttr(prefetch));
@@ -97,6 +98,7 @@ FailureOr<std::optional<TileTag>> TileTag::read(linalg::LinalgOp op) {
       !triple("prefetch", 0, INT32_MAX, tag.prefetch.data()))
     return emitError(op.getLoc()) << "'" << kTileAttr << "' is malformed";
   tag.vectorAxis = *axis;
+  tag.outerAxis = names("outerAxis", nameOf(Axis::N)) ? Axis::N : Axis::M;
   tag.swapsFactors = fields.contains("swapped");
   tag.padded = fields.contains("padded");
   return std::optional(tag);

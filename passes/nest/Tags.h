@@ -47,6 +47,8 @@ struct TileTag {
   const Instruction *instruction = nullptr;
   bool swapsFactors = false;
   Axis vectorAxis = Axis::N;
+  /// The outer loop, if the op is larger than one register tile.
+  Axis outerAxis = Axis::M;
   /// The loop of each axis that lies in the registers, and its block.
   PerAxis<int64_t> loop = {}, innermost = {};
   /// The vector side's rows are filled with zeros up to a whole vector.
