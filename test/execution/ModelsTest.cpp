@@ -36,6 +36,20 @@ TEST(Models, ChainsOfLayers) {
   EXPECT_TRUE(areRight(programs));
 }
 
+TEST(Models, EmptyDimensions) {
+  Case empty = einsum("bmkxz,bnkyz->bmnxy", {{'b', 3},
+                                             {'m', 286},
+                                             {'n', 0},
+                                             {'k', 11},
+                                             {'x', 1},
+                                             {'y', 1},
+                                             {'z', 4}});
+  EXPECT_TRUE(areRight(
+      {empty.with(&Case::types, "u8 i4 i32").with(&Case::a, Producer::Cast),
+       attentionOf(2, 300, 0, false), attentionOf(2, 0, 300, false),
+       attentionOf(0, 300, 300, false)}));
+}
+
 constexpr int64_t kWidth = 24, kHeadWidth = 8;
 
 Array selfAttention(Program &p, const Array &x) {

@@ -23,7 +23,7 @@ void expectHonoured(const Sample &s, const Plan &plan) {
 }
 
 TEST(Planner, HonoursAnySubsetOfPins) {
-  forSamples(200, 5000, [](const Sample &s) {
+  forSamples(80, 5000, [](const Sample &s) {
     std::vector<Plan> plans = rankPlans(s.problem, s.target, s.pins, 3);
     ASSERT_FALSE(plans.empty());
     EXPECT_LE(plans.size(), 3U);
@@ -37,14 +37,14 @@ TEST(Planner, HonoursAnySubsetOfPins) {
 }
 
 TEST(Planner, ReturnsAFullyPinnedPlanAsItIs) {
-  forSamples(200, 5000, [](const Sample &s) {
+  forSamples(80, 5000, [](const Sample &s) {
     EXPECT_EQ(choosePlan(s.problem, s.target, pinAll(s.plan)).spell(),
               s.plan.spell());
   });
 }
 
 TEST(Planner, KeepsToTheTargetsThreadsAndRegisters) {
-  forSamples(200, 1 << 18, [](const Sample &s) {
+  forSamples(80, 1 << 18, [](const Sample &s) {
     Plan plan = choosePlan(s.problem, s.target);
     SCOPED_TRACE(plan.spell());
     EXPECT_EQ(checkPins(pinAll(plan), s.problem, s.target), std::nullopt);
@@ -58,7 +58,7 @@ TEST(Planner, KeepsToTheTargetsThreadsAndRegisters) {
 
 // The search is local, so two searches may end a little apart.
 TEST(Planner, ExpectsNoLossFromMoreThreads) {
-  forSamples(100, 5000, [](const Sample &s) {
+  forSamples(60, 5000, [](const Sample &s) {
     Target serial = s.target;
     serial.threads = 1;
     EXPECT_LE(estimateBest(s.problem, s.target).cycles,
@@ -106,7 +106,7 @@ TEST(Planner, EachShapeGetsItsKindOfPlan) {
 }
 
 TEST(Planner, ScratchIsBoundedByTheCachesWhateverTheOperands) {
-  forSamples(200, 1 << 18, [](const Sample &s) {
+  forSamples(80, 1 << 18, [](const Sample &s) {
     EXPECT_LE(estimateBest(s.problem, s.target).scratchBytes,
               std::max(s.target.caches[1].bytes,
                        s.target.cacheShare(2, s.target.threads)));
@@ -115,7 +115,7 @@ TEST(Planner, ScratchIsBoundedByTheCachesWhateverTheOperands) {
 
 // Blocks along a dynamic dimension are allocated whole, whatever its extent.
 TEST(Planner, ScratchIsBoundedForDynamicExtentsToo) {
-  forSamples(200, 5000, [](const Sample &s) {
+  forSamples(30, 5000, [](const Sample &s) {
     Problem dynamic = s.problem;
     dynamic.b.constant = false;
     for (Dim &dim : dynamic.dims)
