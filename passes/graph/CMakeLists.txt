@@ -4,5 +4,6 @@ target_sources(DeepTilePasses PRIVATE
   Fuse.cpp
   Graph.cpp
   MarkEpilogues.cpp
+  RowGroups.cpp
   Softmax.cpp
   TileRows.cpp)

@@ -13,7 +13,8 @@ namespace deeptile {
 #define GEN_PASS_DEF_PREPAREEXPORTPASS
 #include "passes/Passes.h.inc"
 
-/// Smaller constants stay readable.
+/// Smaller constants stay readable, unless they are resources: translation
+/// refuses some types of those.
 constexpr size_t kLargeConstantBytes = 1024;
 constexpr uint64_t kConstantAlignment = 64;
 
@@ -49,7 +50,8 @@ static void spellAsBytes(LLVM::GlobalOp global) {
     return;
   size_t size = DataLayout::closest(global).getTypeSize(global.getGlobalType());
   std::optional<AsmResourceBlob> blob = readBytes(global.getValueAttr(), size);
-  if (size < kLargeConstantBytes || !blob)
+  if (!blob || (size < kLargeConstantBytes &&
+                isa<DenseElementsAttr>(global.getValueAttr())))
     return;
   Type byte = IntegerType::get(global.getContext(), 8);
   global.setGlobalType(LLVM::LLVMArrayType::get(byte, size));
