@@ -11,15 +11,15 @@
 namespace deeptile {
 
 /// Cycles to enter and leave a parallel region, for each doubling of its team.
-static constexpr double kWakeCycles = 5300;
+static constexpr double kWakeCycles = 5200;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 0.71, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 0.76, kDynamicLoopCycles = 20;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 0.85;
+static constexpr double kRefetchFactor = 0.87;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {

@@ -14,21 +14,21 @@ constexpr double kInstructionsPerCycle = 3.8;
 /// Instructions that close one pass of a loop.
 constexpr double kLoopInstructions = 0.7;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.68;
+constexpr double kEntryCycles = 0.58;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 19;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 26;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.16, kUpdateCycles = 0.31;
+constexpr double kStoreCycles = 0.13, kUpdateCycles = 0.3;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8.1, kBurstCycles = 7.2;
+constexpr double kHiddenStores = 8.1, kBurstCycles = 7.8;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 5.7, kScatterFactor = 0.72;
+constexpr double kShuffledStoreFactor = 7.1, kScatterFactor = 0.62;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.2;
+constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 4;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.2;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
@@ -36,13 +36,13 @@ constexpr double kReduceCycles = 1.2;
 constexpr double kWidenOperations = 1.6, kWidenBroadcastOperations = 4.6;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.82, kCrowdedFrom = 0.7;
+constexpr double kCrowding = 0.88, kCrowdedFrom = 0.7;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.64, kTransposeCycles = 1.7;
+constexpr double kCopyCycles = 1.1, kTransposeCycles = 1.7;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.4;
+constexpr double kNarrowTransposeFactor = 2.5;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 2.5, kCopyEntryCycles = 4.3;
+constexpr double kGatherCycles = 3.1, kCopyEntryCycles = 3.9;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {

@@ -13,34 +13,33 @@ static constexpr double kPrefetchedStreams = 10;
 static constexpr double kLoneStreamDelay = 0.5;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {3.4, 10, 15};
-static constexpr double kMissCycles[] = {0.44, 2.6, 51};
+static constexpr double kLinesToCatchUp[] = {3.4, 31, 7.5};
+static constexpr double kMissCycles[] = {0.48, 2.2, 51};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 24;
+static constexpr double kLeisureCycles = 37;
 /// A miss costs this many times as much to a copy, and to a kernel on C, which
 /// it prefetches.
-static constexpr double kCopyMissFactor[] = {0.54, 0.66, 0.91};
+static constexpr double kCopyMissFactor[] = {0.56, 1, 1.6};
 static constexpr double kResultMissFactor[] = {0.3, 1, 1.3};
 /// Among more runs than that, the stride prefetcher overshoots the end of each
-/// block of K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 120;
-/// A copy that jumps about in its scratch uses part of a line at a time, and so
-/// misses this many times on each.
-static constexpr double kJumpingMisses = 3;
+/// walk along K, which costs a tile this many cycles.
+static constexpr double kOvershootCycles = 60;
+/// The longest runs that prefetchers see in a copy that jumps about.
+static constexpr double kJumpingRunBytes = 1500;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 1.8;
+static constexpr double kTouchingRows = 1.1;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.69;
+static constexpr double kSamePageFactor = 0.39;
 
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 0.86;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 1.4;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.18, 0.59, 0.16};
-static constexpr double kAlwaysMisses[] = {1.5, 1, 3.4};
+static constexpr double kNeverMisses[] = {0.2, 0.63, 0.22};
+static constexpr double kAlwaysMisses[] = {1.4, 0.79, 2.5};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -293,33 +292,32 @@ Flow Traffic::ofKernels(Operand operand) const {
   if (walk.inPlaceAt && pages > kTlbPages)
     flow.stalls += kTlbMissCycles * pages * tiles;
   if (walk.inPlaceAt && operand != Operand::C && inner > 1 &&
-      tile.runs > kPrefetchedStreams && passes(Operand::C, s.depth()) > 1)
-    flow.stalls += kOvershootCycles * tiles * missed(0, levels[0].distance);
+      tile.runs > kPrefetchedStreams)
+    flow.stalls += kOvershootCycles * tiles * missed(1, levels[0].distance);
   return flow;
 }
 
 Flow Traffic::ofCopies(Operand operand) const {
   int at = s.packAt[operand];
-  Flow flow =
-      readAcross({operand, levels[at].shapes[operand], at, /*copies=*/true}, 0,
-                 operand == Operand::C ? 0 : at, storedBytes(problem, operand));
-  // A copy follows the operand's order, so it jumps about in the scratch if the
-  // operand is contiguous along a dimension that is outside the tile.
+  Walk source = {operand, levels[at].shapes[operand], at, /*copies=*/true};
   Walk scratch = kernelWalk(operand);
   scratch.copies = true;
+  // If the operand is contiguous along a dimension outside the tile, the copy
+  // jumps about on both sides, and a larger block gives it no longer runs.
   int lanes =
       s.tileDim[operand == Operand::C ? s.grid.columnAxis : ownAxis(operand)];
-  bool jumps = problem.dims[lanes].strides[operand] != 1 &&
-               problem.dims[s.tileDim[Axis::K]].strides[operand] != 1;
-  if (jumps) {
+  if (problem.dims[lanes].strides[operand] != 1 &&
+      problem.dims[s.tileDim[Axis::K]].strides[operand] != 1) {
+    source.streams.runBytes =
+        std::min(source.streams.runBytes, kJumpingRunBytes);
     scratch.streams.runBytes = static_cast<double>(target.caches[0].lineBytes);
     scratch.streams.pitch = kPageBytes;
   }
-  Flow own =
+  Flow flow = readAcross(source, 0, operand == Operand::C ? 0 : at,
+                         storedBytes(problem, operand));
+  flow +=
       read(scratch, copiedElements(operand) * kernelBytes(problem, s, operand),
            levels[at].distance);
-  own.stalls *= jumps ? kJumpingMisses : 1;
-  flow += own;
   return flow;
 }
 
