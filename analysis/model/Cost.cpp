@@ -15,6 +15,10 @@ static constexpr double kWakeCycles = 5200;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
 static constexpr double kLoopCycles = 0.76, kDynamicLoopCycles = 20;
+/// Where threads share the rows of C, each one's prefetcher takes lines from
+/// its neighbour. That costs this many cycles for each row, each time it is
+/// written.
+static constexpr double kSharedRowCycles = 250;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
@@ -42,6 +46,24 @@ static double loopCycles(const Problem &problem, const Schedule &s) {
     box[loop.dim] = std::min(box[loop.dim], loop.step);
   }
   return cycles;
+}
+
+static double sharingCycles(const Problem &problem, const Schedule &s) {
+  Sizes block = s.boxAt(s.tileLoopsAt);
+  double writes = 1;
+  bool shared = false;
+  for (int d = 0; d < problem.rank(); ++d) {
+    const Dim &dim = problem.dims[d];
+    if (dim.axis == Axis::K)
+      writes *= s.stagesSums()
+                    ? 1
+                    : static_cast<double>(ceilDiv(s.threadBox[d], block[d]));
+    else if (dim.strides[Operand::C] == 1)
+      shared |= s.threads[d] > 1;
+    else
+      writes *= static_cast<double>(s.threadBox[d]);
+  }
+  return shared && s.partialSums == 1 ? kSharedRowCycles * writes : 0;
 }
 
 /// Cycles for the epilogue, and for adding up the parts of a split K.
@@ -90,7 +112,7 @@ Estimate estimate(const Problem &problem, const Target &target,
   cycles[Bound::Epilogue] =
       finishCycles(problem, target, s, traffic.copiedElements(Operand::C));
 
-  cycles[Bound::Threads] = wakeCycles(s.team);
+  cycles[Bound::Threads] = wakeCycles(s.team) + sharingCycles(problem, s);
   double moving =
       streamed.transferred() * (1 + kRefetchFactor * traffic.setOverflow());
   result.cycles =

@@ -15,6 +15,9 @@ constexpr double kScratchShareOfL3 = 0.25;
 /// After one round of choices, only this many of the seeds go on.
 constexpr size_t kFinalists = 5;
 constexpr int kRounds = 3;
+/// Threads surely pay for a plan that takes this many times as long as waking
+/// them.
+constexpr double kClearlyParallel = 4;
 
 struct Priced {
   Plan plan;
@@ -38,8 +41,14 @@ public:
 
   Priced price(const Plan &plan) const {
     Estimate cost = estimate(problem, target, plan);
+    // What the tile loops reuse must stay in cache: one core could overlap
+    // reading it from memory, but many can't.
+    Axis outer = plan.axis(Setting::OuterTileAxis);
+    double excess = std::max({cost.scratchBytes / scratchLimit,
+                              cost.workingSets[0][factorOf(outer)] / share(1),
+                              cost.workingSets[1][factorOf(across(outer))] /
+                                  std::max(share(1), share(2))});
     // A slope and not a wall, so that the search finds its way back under it.
-    double excess = cost.scratchBytes / scratchLimit;
     double cycles = cost.cycles * (excess > 1 ? 100 * excess : 1);
     // By the product, a percent counts the same at every size.
     for (const Problem &other : others)
@@ -66,17 +75,18 @@ public:
   PlanSpace space;
 
 private:
+  double share(int level) const {
+    return static_cast<double>(target.cacheShare(level, target.threads));
+  }
+
   const Problem &problem;
   const Target &target;
   double scratchLimit;
   std::vector<Problem> others;
 };
 
-} // namespace
-
-std::vector<Plan> rankPlans(const Problem &problem, const Target &target,
-                            const Pins &pins, size_t count) {
-  Search search(problem, target, pins);
+/// The best plan that each of up to `count` seeds leads to, cheapest first.
+std::vector<Priced> descend(const Search &search, size_t count) {
   std::vector<Priced> found;
   for (const Plan &seed : search.space.seeds()) {
     Priced best = search.price(seed);
@@ -86,11 +96,31 @@ std::vector<Plan> rankPlans(const Problem &problem, const Target &target,
     found.push_back(best);
   }
   std::sort(found.begin(), found.end());
-  found.resize(std::min(found.size(), std::max(count, kFinalists)));
+  found.resize(std::min(found.size(), count));
   for (Priced &best : found)
     for (int round = 0; round < kRounds && search.improve(best); ++round) {
     }
   std::sort(found.begin(), found.end());
+  return found;
+}
+
+} // namespace
+
+std::vector<Plan> rankPlans(const Problem &problem, const Target &target,
+                            const Pins &pins, size_t count) {
+  size_t finalists = std::max(count, kFinalists);
+  Search search(problem, target, pins);
+  std::vector<Priced> found = descend(search, finalists);
+  // Near the cost of waking threads, the best serial plan may be far from them.
+  if (estimate(problem, target, found[0].plan).cycles <
+      kClearlyParallel * wakeCycles(target.threads)) {
+    Target serial = target;
+    serial.threads = 1;
+    for (const Priced &priced :
+         descend(Search(problem, serial, pins), finalists))
+      found.push_back(search.price(priced.plan));
+    std::sort(found.begin(), found.end());
+  }
 
   std::vector<Plan> plans;
   for (const Priced &priced : found) {
