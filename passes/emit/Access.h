@@ -79,7 +79,7 @@ private:
   Values loadRows(const Patch &patch);
   mlir::Value loadInterleaved(const Patch &patch);
   void storeRows(Patch patch, llvm::ArrayRef<mlir::Value> rows);
-  mlir::Value reinterpret(mlir::Value value, mlir::Type element);
+  mlir::Value reinterpret(mlir::Value value, mlir::Type to);
 
   IndexBuilder &b;
   mlir::Type element;

@@ -15,9 +15,8 @@ using Scratches = PerOperand<std::optional<Scratch>>;
 
 /// Copies the cursor's box of a factor into `scratch`, evaluating the factor on
 /// the way. Leaves the cursor's op as it is.
-void buildPacking(IndexBuilder &b, const Problem &problem,
-                  const Schedule &schedule, const Cursor &cursor,
-                  const Scratch &scratch);
+void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
+                  const Cursor &from, const Scratch &scratch);
 
 /// Replaces the cursor's op by a tile op that reads each operand from its
 /// scratch, if it has one. If `start` is not null, the sums start as that
