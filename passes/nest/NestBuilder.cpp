@@ -34,6 +34,7 @@ private:
   int countLoops() const;
   void descend(const Loop &loop);
   void finishHere();
+  void prefetchNextPanel(const Scratch &constant);
   TileTag makeTag() const;
 
   IndexBuilder &b;
@@ -207,6 +208,41 @@ void NestBuilder::finishHere() {
   }
 }
 
+/// A model's weights come from memory, and the first tile to use a panel would
+/// wait for them. So the tiles that reuse one each prefetch a part of the next.
+void NestBuilder::prefetchNextPanel(const Scratch &constant) {
+  // More than a core has miss buffers for would hold up the kernel.
+  constexpr int64_t kMostLines = 32;
+  const Layout &layout = constant.layout;
+  auto indexesIt = [&](const Loop &loop) {
+    return indexes(problem.dims[loop.dim].axis, constant.operand);
+  };
+  auto next = std::find_if(s.loops.rbegin(), s.loops.rend(), indexesIt);
+  if (layout.panelWidth == 0 || next == s.loops.rbegin() ||
+      next == s.loops.rend() || countLoops() < s.depth())
+    return;
+  const Loop &reuse = s.loops.back();
+  Sizes box = s.boxAt(s.depth() - 1);
+  int64_t bytes = problem.factor(constant.operand).storedBytes;
+  int64_t lines =
+      ceilDiv(box[layout.depthDim] * layout.panelWidth * bytes, kLineBytes);
+  int64_t share =
+      std::min(ceilDiv(lines, ceilDiv(box[reuse.dim], reuse.step)), kMostLines);
+
+  Box ahead = cursor.box;
+  ahead.offsets[next->dim] =
+      b.add(ahead.offsets[next->dim], b.index(next->step));
+  Value pass = cast<scf::ForOp>(nest.loops.back()).getInductionVar();
+  Index line = b.min(b.mul(b.div(pass, b.index(reuse.step)), b.index(share)),
+                     b.index(lines));
+  Index start = b.add(constant.offsetOf(b, problem, ahead),
+                      b.mul(line, b.index(kLineBytes / bytes)));
+  for (int64_t i = 0; i < share; ++i)
+    b.make<memref::PrefetchOp>(
+        constant.buffer, b.value(b.add(start, b.index(i * kLineBytes / bytes))),
+        /*isWrite=*/false, /*localityHint=*/2U, /*isDataCache=*/true);
+}
+
 TileTag NestBuilder::makeTag() const {
   TileTag tag;
   tag.instruction = &s.instruction;
@@ -250,6 +286,10 @@ void NestBuilder::build(ConstantPacker &constants) {
     if (position == s.finishAt && s.partialSums == 1)
       finishHere();
   }
+  for (Operand factor : kFactors)
+    if (const std::optional<Scratch> &scratch = scratches[factor];
+        scratch && !s.hasScratch(factor))
+      prefetchNextPanel(*scratch);
   Value start = s.stagesSums() ? b.zero(typeOf(problem.sum, b.getContext()))
                                : product.fill;
   nest.tileOps.push_back(buildTileOp(b, problem, makeTag(), cursor, scratches,

@@ -69,25 +69,35 @@ Layout::Layout(IndexBuilder &b, const Problem &problem, const Schedule &s,
     size = b.mul(size, b.ceilDiv(box[panelDim], b.index(panelWidth)));
 }
 
-View Scratch::view(IndexBuilder &b, const Problem &problem,
-                   const Box &box) const {
-  Index offset = start, depth = b.index(layout.depth);
-  SmallVector<Index> sizes, strides;
-  SmallVector<AffineExpr> indices;
+Index Scratch::offsetOf(IndexBuilder &b, const Problem &problem,
+                        const Box &box) const {
+  Index offset = start;
   for (unsigned d : dimsOf(problem, operand)) {
     Index at = b.sub(box.offsets[d], origin[d]), stride = layout.strides[d];
-    sizes.push_back(box.sizes[d]);
-    strides.push_back(stride);
-    indices.push_back(b.getAffineDimExpr(d));
     if (static_cast<int>(d) == layout.panelDim && layout.panelWidth != 0) {
       at = b.div(at, b.index(layout.panelWidth));
       stride = layout.panelStride;
     } else if (static_cast<int>(d) == layout.depthDim) {
-      at = b.div(at, depth);
+      at = b.div(at, b.index(layout.depth));
+    }
+    offset = b.add(offset, b.mul(at, stride));
+  }
+  return offset;
+}
+
+View Scratch::view(IndexBuilder &b, const Problem &problem,
+                   const Box &box) const {
+  Index offset = offsetOf(b, problem, box), depth = b.index(layout.depth);
+  SmallVector<Index> sizes, strides;
+  SmallVector<AffineExpr> indices;
+  for (unsigned d : dimsOf(problem, operand)) {
+    sizes.push_back(box.sizes[d]);
+    strides.push_back(layout.strides[d]);
+    indices.push_back(b.getAffineDimExpr(d));
+    if (static_cast<int>(d) == layout.depthDim) {
       sizes.back() = b.ceilDiv(sizes.back(), depth);
       indices.back() = indices.back().floorDiv(layout.depth);
     }
-    offset = b.add(offset, b.mul(at, stride));
   }
   if (layout.depth > 1) {
     sizes.push_back(depth);

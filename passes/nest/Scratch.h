@@ -38,6 +38,8 @@ struct Layout {
 
 /// A box of an operand in a flat buffer.
 struct Scratch {
+  /// Where in `buffer` the first element of `box` is.
+  Index offsetOf(IndexBuilder &b, const Problem &problem, const Box &box) const;
   /// A view of `box`, which lies within one panel.
   View view(IndexBuilder &b, const Problem &problem, const Box &box) const;
   /// A view of `size` consecutive elements.
