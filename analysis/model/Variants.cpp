@@ -59,10 +59,12 @@ static std::optional<double> staticPart(const Problem &problem,
 }
 
 std::string Variant::describe() const {
+  if (largeScalars)
+    return "if a zero point is large";
   std::string text;
   for (Axis axis : axes)
-    text += (text.empty() ? "for " : " * ") + std::string(nameOf(axis));
-  return axes.empty() ? text : text + " <= " + std::to_string(limit) + ": ";
+    text += (text.empty() ? "if " : " * ") + std::string(nameOf(axis));
+  return axes.empty() ? "otherwise" : text + " <= " + std::to_string(limit);
 }
 
 std::vector<Variant> listVariants(const Problem &problem) {

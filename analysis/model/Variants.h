@@ -12,7 +12,7 @@ namespace deeptile {
 
 /// A class of run-time sizes that one plan serves.
 struct Variant {
-  /// Such as "for M <= 12: ". Empty for the general variant.
+  /// When it applies, such as "if M <= 12" or "otherwise".
   std::string describe() const;
 
   /// The class: sizes whose extents on `axes` multiply to at most `limit`. With
@@ -23,6 +23,8 @@ struct Variant {
   Problem problem;
   /// Too small to be worth waking a thread.
   bool serial = false;
+  /// Instead, the class is any size with zero points too large for the others.
+  bool largeScalars = false;
 };
 
 /// The variants of `problem` in the order in which they are tried. The last is

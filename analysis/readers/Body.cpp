@@ -100,16 +100,39 @@ Value stripFloatExtensions(Value value) {
   return value;
 }
 
-/// Bounds on the signed value of the integer `value`.
-static std::pair<int64_t, int64_t> rangeOf(Value value, int depth) {
+/// The value from outside `body` that `value` stands for, or null.
+static Value asInvariant(Value value, Block *body) {
+  if (value.getParentBlock() != body)
+    return value;
+  auto argument = dyn_cast<BlockArgument>(value);
+  if (!argument)
+    return nullptr;
+  Value operand = body->getParentOp()->getOperand(argument.getArgNumber());
+  return isa<ShapedType>(operand.getType()) ? nullptr : operand;
+}
+
+/// Bounds on the signed value of the integer `value`, which `body` uses.
+static std::pair<int64_t, int64_t>
+rangeOf(Value value, Block *body, SmallVectorImpl<Value> *small, int depth) {
   int64_t bits = std::min<int64_t>(bitsOf(value.getType()), 48);
   std::pair<int64_t, int64_t> whole = {llvm::minIntN(bits),
                                        llvm::maxIntN(bits)};
   std::pair<int64_t, int64_t> range = whole;
+  if (Value scalar = asInvariant(value, body)) {
+    value = scalar;
+    if (small && bits > kSmallScalarBits &&
+        value.getType().isSignlessInteger() &&
+        !matchPattern(value, m_Constant())) {
+      small->push_back(value);
+      return {llvm::minIntN(kSmallScalarBits), llvm::maxIntN(kSmallScalarBits)};
+    }
+  }
   Operation *op = value.getDefiningOp();
   if (!op || depth == 0)
     return whole;
-  auto operand = [&](int i) { return rangeOf(op->getOperand(i), depth - 1); };
+  auto operand = [&](int i) {
+    return rangeOf(op->getOperand(i), body, small, depth - 1);
+  };
   if (APInt constant; matchPattern(value, m_ConstantInt(&constant))) {
     if (constant.getSignificantBits() < 48)
       range = {constant.getSExtValue(), constant.getSExtValue()};
@@ -130,7 +153,7 @@ static std::pair<int64_t, int64_t> rangeOf(Value value, int depth) {
                                                                   : range;
 }
 
-Element narrowestElement(Value factor) {
+Element narrowestElement(Value factor, SmallVectorImpl<Value> *small) {
   if (!factor.getType().isIntOrIndex()) {
     Type type = stripFloatExtensions(factor).getType();
     if (auto complex = dyn_cast<ComplexType>(type))
@@ -138,7 +161,8 @@ Element narrowestElement(Value factor) {
     return {type.isBF16() ? Element::BFloat : Element::Float,
             static_cast<int>(bitsOf(type))};
   }
-  auto [low, high] = rangeOf(factor, /*depth=*/6);
+  auto [low, high] =
+      rangeOf(factor, factor.getParentBlock(), small, /*depth=*/6);
   for (int bits : {8, 16, 32}) {
     if (low >= llvm::minIntN(bits) && high <= llvm::maxIntN(bits))
       return {Element::Signed, bits};

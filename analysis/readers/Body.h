@@ -51,7 +51,11 @@ llvm::Expected<Body> readBody(mlir::linalg::LinalgOp op);
 
 /// The narrowest type that holds every value of `factor`, or for an integer,
 /// one that agrees with it in all bits of the factor's own type.
-Element narrowestElement(mlir::Value factor);
+/// If `small` is given, run-time scalars such as zero points are assumed to fit
+/// in kSmallScalarBits, and are added to it.
+Element narrowestElement(mlir::Value factor,
+                         llvm::SmallVectorImpl<mlir::Value> *small = nullptr);
+inline constexpr int kSmallScalarBits = 14;
 
 /// `value` before any widening conversions of floats.
 mlir::Value stripFloatExtensions(mlir::Value value);

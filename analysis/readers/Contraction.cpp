@@ -115,7 +115,15 @@ llvm::Expected<Contraction> matchContraction(linalg::LinalgOp op) {
   }
   if (match->space.rank() > kMaxDims)
     return decline("it has more than " + llvm::Twine(kMaxDims) + " dimensions");
-  match->problem = readProblem(*match);
+  match->problem = readProblem(*match, &match->smallScalars);
+  match->wideProblem = readProblem(*match, nullptr);
+  // The assumption is of use only if it narrows both factors.
+  if (std::max(match->problem.a.value.bits, match->problem.b.value.bits) ==
+      std::max(match->wideProblem.a.value.bits,
+               match->wideProblem.b.value.bits)) {
+    match->smallScalars.clear();
+    match->problem = match->wideProblem;
+  }
   if (runsAlongBatch(match->problem))
     return decline(
         "its tiny products are interleaved in memory, so it is "

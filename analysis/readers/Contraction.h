@@ -35,6 +35,10 @@ struct Contraction {
   Addressed result;
   /// Its dimensions are those of `space`.
   Problem problem;
+  /// Run-time scalars that `problem` assumes to fit in kSmallScalarBits, which
+  /// narrows its factors, and the problem for when they don't.
+  llvm::SmallVector<mlir::Value, 2> smallScalars;
+  Problem wideProblem;
 };
 
 /// Whether `op`, on tensors or memrefs, is a contraction.

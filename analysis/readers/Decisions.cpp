@@ -151,6 +151,10 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
   if (isInsideParallelLoop(decision.op))
     target.threads = 1;
   std::vector<Variant> variants = listVariants(match.problem);
+  if (!match.smallScalars.empty()) {
+    variants.insert(variants.begin(), listVariants(match.wideProblem).back());
+    variants[0].largeScalars = true;
+  }
   // The general variant goes first, as it chooses the constants' layout.
   for (const Variant &variant : llvm::reverse(variants)) {
     PlannedVariant planned{variant, target, {}};
@@ -159,6 +163,8 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
       return decision.pins[threadsSetting(axis)].has_value();
     });
     Pins fixed = decision.pins;
+    if (variant.largeScalars)
+      fixed[Setting::InstructionId].reset();
     constants.constrain(match, planned.problem, fixed);
     planned.plan = choosePlan(planned.problem, planned.target, fixed);
     constants.record(match, planned);

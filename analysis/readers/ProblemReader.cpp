@@ -36,10 +36,11 @@ static int64_t elementBytes(Value operand) {
 }
 
 static Factor readFactor(const Contraction &match, Operand side,
-                         MutableArrayRef<Dim> dims) {
+                         MutableArrayRef<Dim> dims,
+                         SmallVectorImpl<Value> *smallScalars) {
   const Expression &expression = match.body.factor(side);
   Factor factor;
-  factor.value = narrowestElement(expression.root);
+  factor.value = narrowestElement(expression.root, smallScalars);
   // The input with the most dimensions is the one whose layout matters.
   int64_t mostDims = -1;
   for (OpOperand *input : expression.inputs) {
@@ -83,7 +84,8 @@ static Element sumElement(const Contraction &match, Type result) {
           bitsOf(result) > 32 || longCount ? 64 : 32};
 }
 
-Problem readProblem(const Contraction &match) {
+Problem readProblem(const Contraction &match,
+                    SmallVectorImpl<Value> *smallScalars) {
   Problem problem;
   SmallVector<int64_t> strides = estimateStrides(match.space, match.result);
   for (auto [dim, stride] : llvm::zip(match.space.dims, strides)) {
@@ -93,8 +95,8 @@ Problem readProblem(const Contraction &match) {
                             dynamic,
                             {{0, 0, stride}}});
   }
-  problem.a = readFactor(match, Operand::A, problem.dims);
-  problem.b = readFactor(match, Operand::B, problem.dims);
+  problem.a = readFactor(match, Operand::A, problem.dims, smallScalars);
+  problem.b = readFactor(match, Operand::B, problem.dims, smallScalars);
 
   Type result = match.body.a.root.getType();
   problem.sum = sumElement(match, result);

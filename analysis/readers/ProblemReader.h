@@ -7,8 +7,10 @@
 
 namespace deeptile {
 
-/// Describes `match`, all of whose other members are set.
-Problem readProblem(const Contraction &match);
+/// Describes `match`, whose members up to `result` are set. `smallScalars` is
+/// as for narrowestElement().
+Problem readProblem(const Contraction &match,
+                    llvm::SmallVectorImpl<mlir::Value> *smallScalars);
 
 } // namespace deeptile
 

@@ -19,30 +19,41 @@ static void report(const Decision &decision) {
     remark::missed(loc, options) << remark::reason("{0}", decision.reason);
   for (const PlannedVariant &variant : decision.variants)
     remark::passed(loc, options) << remark::add(
-        "{0}plan {{{1}}", variant.describe(), variant.plan.spell());
+        "{0}plan {{{1}}",
+        decision.variants.size() > 1 ? variant.describe() + ": " : "",
+        variant.plan.spell());
 }
 
-/// The product of the extents on `axes`.
-static Index extentOf(IndexBuilder &b, const Product &product,
-                      ArrayRef<Axis> axes) {
+/// Whether the product of the extents on `axes` is at most `limit`.
+static Value isAtMost(IndexBuilder &b, const Product &product,
+                      ArrayRef<Axis> axes, int64_t limit) {
   Index extent = b.index(1);
   for (auto [dim, size] :
        llvm::zip(product.match.problem.dims, product.extents))
     if (llvm::is_contained(axes, dim.axis))
       extent = b.mul(extent, size);
-  return extent;
+  return b.compare(arith::CmpIPredicate::ule, extent, b.index(limit));
 }
 
-/// Builds `body` for when `extent` is at most `limit`, and leaves the builder
-/// in the branch for when it is not.
-static void branchOff(IndexBuilder &b, Index extent, int64_t limit,
+/// Builds `body` for when `condition` holds, and leaves the builder in the
+/// branch for when it does not.
+static void branchOff(IndexBuilder &b, Value condition,
                       function_ref<void()> body) {
-  auto branch = b.make<scf::IfOp>(
-      b.compare(arith::CmpIPredicate::ule, extent, b.index(limit)),
-      /*withElseRegion=*/true);
+  auto branch = b.make<scf::IfOp>(condition, /*withElseRegion=*/true);
   b.setInsertionPoint(branch.thenYield());
   body();
   b.setInsertionPoint(branch.elseYield());
+}
+
+static Value isAnyLarge(IndexBuilder &b, ValueRange scalars) {
+  Value large = b.zero(b.getI1Type());
+  for (Value scalar : scalars) {
+    Value cut = convert(b, scalar, b.getIntegerType(kSmallScalarBits));
+    Value differs = b.make<arith::CmpIOp>(arith::CmpIPredicate::ne, scalar,
+                                          convert(b, cut, scalar.getType()));
+    large = b.make<arith::OrIOp>(large, differs);
+  }
+  return large;
 }
 
 static void buildVariants(IndexBuilder &b, const Product &product,
@@ -51,7 +62,7 @@ static void buildVariants(IndexBuilder &b, const Product &product,
   const Contraction &match = product.match;
   Finisher finisher(b, product);
   if (match.problem.isDynamic(Axis::K))
-    branchOff(b, extentOf(b, product, Axis::K), 0, [&] {
+    branchOff(b, isAtMost(b, product, Axis::K, 0), [&] {
       size_t rank = product.extents.size();
       if (match.fill || match.epilogue)
         finisher.finishFromParts({SmallVector(rank, b.index(0)),
@@ -63,10 +74,12 @@ static void buildVariants(IndexBuilder &b, const Product &product,
     auto build = [&] {
       buildNest(b, product, finisher, variant, constants, nest);
     };
-    if (variant.axes.empty())
+    if (variant.largeScalars)
+      branchOff(b, isAnyLarge(b, match.smallScalars), build);
+    else if (variant.axes.empty())
       build();
     else
-      branchOff(b, extentOf(b, product, variant.axes), variant.limit, build);
+      branchOff(b, isAtMost(b, product, variant.axes, variant.limit), build);
   }
 }
 

@@ -45,6 +45,35 @@ TEST(Pipeline, AgreesWithStockLowering) {
   }
 }
 
+// Small ones take the 16-bit instructions, so these lie on both sides of that.
+TEST(Pipeline, ZeroPointsGivenAtRunTimeMayHaveAnySize) {
+  jit::Kernel kernel = cantFail(jit::Kernel::compile(R"(
+    func.func @f(%a: tensor<7x19xi8>, %b: tensor<19x21xi8>, %x: i32, %y: i32,
+                 %c: tensor<7x21xi32>) -> tensor<7x21xi32> {
+      %r = linalg.quantized_matmul
+        ins(%a, %b, %x, %y : tensor<7x19xi8>, tensor<19x21xi8>, i32, i32)
+        outs(%c : tensor<7x21xi32>) -> tensor<7x21xi32>
+      return %r : tensor<7x21xi32>
+    })",
+                                                     quickOptions()));
+  std::vector<jit::Buffer> in = randomArguments(kernel.signature());
+  const int64_t points[] = {-3, 8191, -8192, 8192, -32768, 70000, INT32_MIN};
+  for (int64_t x : points)
+    for (int64_t y : points) {
+      in[2].setInteger({}, x);
+      in[3].setInteger({}, y);
+      jit::Buffer result = cantFail(kernel.run(in))[0];
+      jit::forEachIndex(result.sizes(), [&](jit::Index at) {
+        auto sum = static_cast<uint32_t>(in[4].getInteger(at));
+        for (int64_t k = 0; k < 19; ++k)
+          sum += static_cast<uint32_t>(in[0].getInteger({at[0], k}) - x) *
+                 static_cast<uint32_t>(in[1].getInteger({k, at[1]}) - y);
+        ASSERT_EQ(result.getInteger(at), static_cast<int32_t>(sum))
+            << "zero points " << x << " and " << y;
+      });
+    }
+}
+
 void runOnce(const char *text) {
   jit::Kernel kernel = cantFail(jit::Kernel::compile(text, quickOptions()));
   cantFail(kernel.run(randomArguments(kernel.signature())));

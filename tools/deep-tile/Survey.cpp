@@ -77,15 +77,6 @@ static std::vector<std::string> listFusions(const Contraction &match) {
   return fused;
 }
 
-static std::string describeCondition(const Variant &variant) {
-  if (variant.axes.empty())
-    return "otherwise";
-  return formatv(
-      "if {0:$[ * ]} <= {1}",
-      llvm::map_range(variant.axes, [](Axis axis) { return nameOf(axis); }),
-      variant.limit);
-}
-
 static Finding describe(const Decision &decision) {
   Operation *op = decision.op;
   Finding finding;
@@ -105,7 +96,7 @@ static Finding describe(const Decision &decision) {
   finding.fused = listFusions(*decision.match);
   for (const PlannedVariant &variant : decision.variants)
     finding.choices.push_back(
-        {decision.variants.size() > 1 ? describeCondition(variant) : "",
+        {decision.variants.size() > 1 ? variant.describe() : "",
          variant.problem, variant.target, variant.plan,
          estimate(variant.problem, variant.target, variant.plan)});
   return finding;

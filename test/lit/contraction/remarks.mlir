@@ -17,8 +17,8 @@ func.func @pinned(%a: tensor<90x90xf32>) -> tensor<90x90xf32> {
 
 // A dynamic op has a plan for each class of sizes, and the general one last.
 func.func @dynamic(%a: memref<?x512xf32>, %b: memref<512x512xf32>, %c: memref<?x512xf32>) {
-  // CHECK: remarks.mlir:[[@LINE+2]]:{{.*}}"for M <= {{[0-9]+}}: plan {
-  // CHECK: remarks.mlir:[[@LINE+1]]:{{.*}}"plan {
+  // CHECK: remarks.mlir:[[@LINE+2]]:{{.*}}"if M <= {{[0-9]+}}: plan {
+  // CHECK: remarks.mlir:[[@LINE+1]]:{{.*}}"otherwise: plan {
   linalg.matmul ins(%a, %b : memref<?x512xf32>, memref<512x512xf32>) outs(%c : memref<?x512xf32>)
   return
 }
