@@ -8,7 +8,7 @@
 namespace deeptile {
 namespace {
 
-// What every recent out-of-order core does in one cycle.
+// What a recent out-of-order core keeps up in one cycle.
 constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 3.8;
 /// Instructions that close one pass of a loop.
@@ -22,7 +22,7 @@ constexpr double kPredictedPasses = 64, kMispredictCycles = 26;
 constexpr double kStoreCycles = 0.13, kUpdateCycles = 0.3;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8.1, kBurstCycles = 7.8;
+constexpr double kHiddenStores = 8, kBurstCycles = 7.8;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
 constexpr double kShuffledStoreFactor = 7.1, kScatterFactor = 0.62;

@@ -22,8 +22,8 @@ static constexpr double kLeisureCycles = 37;
 /// it prefetches.
 static constexpr double kCopyMissFactor[] = {0.56, 1, 1.6};
 static constexpr double kResultMissFactor[] = {0.3, 1, 1.3};
-/// Among more runs than that, the stride prefetcher overshoots the end of each
-/// walk along K, which costs a tile this many cycles.
+/// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
+/// the end of each walk along K, which costs a tile this many cycles.
 static constexpr double kOvershootCycles = 60;
 /// The longest runs that prefetchers see in a copy that jumps about.
 static constexpr double kJumpingRunBytes = 1500;
@@ -32,7 +32,6 @@ static constexpr double kJumpingRunBytes = 1500;
 static constexpr double kTouchingRows = 1.1;
 /// The part of a miss's cost that is left when the runs share pages.
 static constexpr double kSamePageFactor = 0.39;
-
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
 static constexpr double kTlbPages = 48, kTlbMissCycles = 1.4;
