@@ -66,9 +66,11 @@ Access::Access(IndexBuilder &b, linalg::LinalgOp op, OpOperand &operand)
   }
   stored = storageOf(element);
   Value base = source.getBaseBuffer();
-  flat = b.make<memref::ReinterpretCastOp>(
-      stored == element ? base : punElements(b, base, stored), b.index(0),
-      ArrayRef<Index>(b.value(kMaxExtent)), ArrayRef(b.index(1)));
+  if (stored != element)
+    base = punElements(b, base, stored);
+  flat = b.make<memref::ReinterpretCastOp>(base, b.index(0),
+                                           ArrayRef<Index>(b.value(kMaxExtent)),
+                                           ArrayRef(b.index(1)));
 }
 
 int64_t Access::stride(int64_t loop) const {
@@ -238,7 +240,8 @@ void Access::storeRows(Patch patch, ArrayRef<Value> rows) {
               return slice(b, whole, lane,
                            std::min(step, patch.lanes.size - lane));
             });
-        storeRun(address(patch, row, lane), interleave(b, parts));
+        Value mixed = interleave(b, parts);
+        storeRun(address(patch, row, lane), mixed);
       }
       continue;
     }
@@ -247,9 +250,10 @@ void Access::storeRows(Patch patch, ArrayRef<Value> rows) {
     Values pieces =
         count > 1 ? rowsToPieces(b, rows.slice(row, count)) : Values();
     // Backwards, so that the last lane that exists overwrites those past it.
-    for (int64_t lane = patch.lanes.size; lane-- > 0;)
-      storeRun(address(patch, row, lane),
-               count > 1 ? pieces[lane] : slice(b, rows[row], lane, 1));
+    for (int64_t lane = patch.lanes.size; lane-- > 0;) {
+      Value piece = count > 1 ? pieces[lane] : slice(b, rows[row], lane, 1);
+      storeRun(address(patch, row, lane), piece);
+    }
   }
 }
 

@@ -95,12 +95,12 @@ Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
               : makeBranch(b, b.compare(Predicate::eq, rest, b.index(size)),
                            {start, size}, carried, body);
   int64_t unit = known || last == 1 ? 0 : steps.maskUnit;
-  for (int64_t units = 1; unit != 0 && (units - 1) * unit < last - 1; ++units)
-    carried =
-        makeBranch(b,
-                   b.compare(Predicate::eq, b.ceilDiv(rest, b.index(unit)),
-                             b.index(units)),
-                   {start, units * unit, b.value(rest)}, carried, body);
+  for (int64_t units = 1; unit != 0 && (units - 1) * unit < last - 1; ++units) {
+    Value fits = b.compare(Predicate::eq, b.ceilDiv(rest, b.index(unit)),
+                           b.index(units));
+    carried = makeBranch(b, fits, {start, units * unit, b.value(rest)}, carried,
+                         body);
+  }
   return carried;
 }
 

@@ -173,6 +173,7 @@ static void divideProduct(GenericOp op, const Softmax &softmax,
                                op->getNextNode());
   // A sum of 0 stands for no weights at all, and then the product is the
   // answer.
+  Value zero = arith::ConstantIndexOp::create(builder, 0);
   Value isEmpty =
       arith::ConstantIntOp::create(builder, softmax.zeroesMaskedRows, 1);
   for (OpFoldResult size :
@@ -181,8 +182,7 @@ static void divideProduct(GenericOp op, const Softmax &softmax,
         isEmpty,
         builder.createOrFold<arith::CmpIOp>(
             arith::CmpIPredicate::eq,
-            getValueOrCreateConstantIndexOp(builder, op.getLoc(), size),
-            arith::ConstantIndexOp::create(builder, 0)));
+            getValueOrCreateConstantIndexOp(builder, op.getLoc(), size), zero));
   Value product = op->getResult(0);
   AffineMap outputs = mapOf(op.getDpsInitOperand(0));
   AffineMap identity = builder.getMultiDimIdentityMap(outputs.getNumResults());

@@ -13,7 +13,8 @@ namespace deeptile {
 using Index = mlir::OpFoldResult;
 
 /// A rewriter with one location, and arithmetic on indices that are not
-/// negative where they are divided.
+/// negative where they are divided. Compilers evaluate arguments in different
+/// orders, so at most one argument of a call may build ops.
 class IndexBuilder : public mlir::IRRewriter {
 public:
   explicit IndexBuilder(mlir::Operation *before,
@@ -69,8 +70,8 @@ public:
   Index ceilDiv(Index x, Index y) { return div(add(x, sub(y, index(1))), y); }
 
   mlir::Value compare(mlir::arith::CmpIPredicate predicate, Index x, Index y) {
-    return createOrFold<mlir::arith::CmpIOp>(loc, predicate, value(x),
-                                             value(y));
+    mlir::Value lhs = value(x);
+    return createOrFold<mlir::arith::CmpIOp>(loc, predicate, lhs, value(y));
   }
   /// The conjunction of two conditions, of which a null one always holds.
   mlir::Value both(mlir::Value x, mlir::Value y) {
@@ -81,8 +82,9 @@ public:
   Index select(mlir::Value condition, Index x, Index y) {
     if (x == y)
       return x;
-    return mlir::getAsOpFoldResult(createOrFold<mlir::arith::SelectOp>(
-        loc, condition, value(x), value(y)));
+    mlir::Value chosen = value(x);
+    return mlir::getAsOpFoldResult(
+        createOrFold<mlir::arith::SelectOp>(loc, condition, chosen, value(y)));
   }
   mlir::Value zero(mlir::Type type) {
     return make<mlir::arith::ConstantOp>(getZeroAttr(type));

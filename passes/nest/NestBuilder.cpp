@@ -123,10 +123,11 @@ SmallVector<Index> NestBuilder::countThreads() {
       continue;
     // Threads that share no operand pack less, so a batch wins near-ties too.
     Index other = busiest(d, team);
-    Value better = b.compare(
-        Predicate::ult,
-        b.mul(b.mul(other, of), b.index(dim.axis == Axis::Batch ? 15 : 17)),
-        b.mul(b.mul(share, product.extents[d]), b.index(16)));
+    Index moved =
+        b.mul(b.mul(other, of), b.index(dim.axis == Axis::Batch ? 15 : 17));
+    Value better =
+        b.compare(Predicate::ult, moved,
+                  b.mul(b.mul(share, product.extents[d]), b.index(16)));
     share = b.select(better, other, share);
     of = b.select(better, product.extents[d], of);
     for (size_t e = 0; e < counts.size(); ++e)
@@ -164,9 +165,10 @@ void NestBuilder::distribute() {
     return;
   Index part = b.index(0);
   for (auto [d, dim] : llvm::enumerate(problem.dims))
-    if (dim.axis == Axis::K && s.threads[d] > 1)
-      part = b.add(b.mul(part, b.index(s.threads[d])),
-                   b.div(cursor.box.offsets[d], steps[d]));
+    if (dim.axis == Axis::K && s.threads[d] > 1) {
+      part = b.mul(part, b.index(s.threads[d]));
+      part = b.add(part, b.div(cursor.box.offsets[d], steps[d]));
+    }
   parts->start = b.mul(part, parts->layout.size);
 }
 
@@ -235,8 +237,8 @@ void NestBuilder::prefetchNextPanel(const Scratch &constant) {
   Value pass = cast<scf::ForOp>(nest.loops.back()).getInductionVar();
   Index line = b.min(b.mul(b.div(pass, b.index(reuse.step)), b.index(share)),
                      b.index(lines));
-  Index start = b.add(constant.offsetOf(b, problem, ahead),
-                      b.mul(line, b.index(kLineBytes / bytes)));
+  Index start = constant.offsetOf(b, problem, ahead);
+  start = b.add(start, b.mul(line, b.index(kLineBytes / bytes)));
   for (int64_t i = 0; i < share; ++i)
     b.make<memref::PrefetchOp>(
         constant.buffer, b.value(b.add(start, b.index(i * kLineBytes / bytes))),
