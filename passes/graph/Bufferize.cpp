@@ -222,6 +222,32 @@ struct TensorUse {
   bool receivesTensors = false;
 };
 
+/// Upstream visits functions in the order of a pointer hash, which decides the
+/// names and the order of the globals that it makes. This puts those that are
+/// not in `symbols` yet in the order of their first use.
+void renumberConstants(ModuleOp module, SymbolTable &symbols) {
+  DenseMap<StringAttr, memref::GlobalOp> made;
+  for (auto global :
+       llvm::make_early_inc_range(module.getOps<memref::GlobalOp>()))
+    if (!symbols.lookup(global.getSymNameAttr())) {
+      made[global.getSymNameAttr()] = global;
+      global->remove();
+    }
+  Block::iterator first = module.getBody()->begin();
+  module.walk([&](memref::GetGlobalOp use) {
+    memref::GlobalOp global = made.lookup(use.getNameAttr().getAttr());
+    if (global && !global->getBlock()) {
+      global.setSymName("__constant");
+      symbols.insert(global, first);
+    }
+    if (global)
+      use.setName(global.getSymName());
+  });
+  for (auto [name, global] : made)
+    if (!global->getBlock())
+      global->erase();
+}
+
 struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
@@ -240,8 +266,10 @@ struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
         use.receivesTensors |= !tensorPositions(call->getResultTypes()).empty();
       });
     }
+    SymbolTable before(module);
     if (failed(bufferize(module)))
       return signalPassFailure();
+    renumberConstants(module, before);
 
     SymbolTableCollection symbols;
     for (const TensorUse &use : uses) {

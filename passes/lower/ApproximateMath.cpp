@@ -207,6 +207,18 @@ private:
 
 } // namespace
 
+/// Moves the ops in `pending` that compute `value` before `end`, operands
+/// first. They were built by nested calls, in an order that depends on the C++
+/// compiler.
+static void putInOrder(Value value, Block &pending, Operation *end) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getBlock() != &pending)
+    return;
+  for (Value operand : op->getOperands())
+    putInOrder(operand, pending, end);
+  op->moveBefore(end);
+}
+
 static void approximate(Operation *op) {
   using Function = Value (Approximator::*)(Value);
   const Function function =
@@ -228,7 +240,9 @@ static void approximate(Operation *op) {
       (isa<ShapedType>(type) && (!vector || vector.getRank() != 1)))
     return;
 
-  ImplicitLocOpBuilder builder(op->getLoc(), op);
+  Block pending;
+  ImplicitLocOpBuilder builder(op->getLoc(), op->getContext());
+  builder.setInsertionPointToEnd(&pending);
   Type real = withElementType(type, builder.getF32Type());
   if (type != real)
     x = arith::ExtFOp::create(builder, real, x);
@@ -236,6 +250,7 @@ static void approximate(Operation *op) {
   Value y = (approximator.*function)(x);
   if (type != real)
     y = arith::TruncFOp::create(builder, type, y);
+  putInOrder(y, pending, op);
   op->getResult(0).replaceAllUsesWith(y);
   op->erase();
 }

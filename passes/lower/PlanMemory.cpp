@@ -193,13 +193,16 @@ public:
 
   void placeOnStack() {
     int64_t bytes = getConstantIntValue(offsets.back()).value_or(0);
-    moveIn(memref::AllocaOp::create(builder, bytesType(bytes),
-                                    builder.getI64IntegerAttr(kAlignment)),
-           constant(0));
+    Value memory = memref::AllocaOp::create(
+        builder, bytesType(bytes), builder.getI64IntegerAttr(kAlignment));
+    moveIn(memory, constant(0));
   }
 
   /// Frees the arena before `end`.
-  void placeOnHeap(Operation *end) { moveIn(allocate(1, end), constant(0)); }
+  void placeOnHeap(Operation *end) {
+    Value memory = allocate(1, end);
+    moveIn(memory, constant(0));
+  }
 
   /// Makes one arena for each thread, as a temporary around their region.
   void placeAround(Operation *region, int64_t threads) {
@@ -224,10 +227,8 @@ private:
     for (Value size : getValueOrCreateConstantIndexOp(
              builder, builder.getLoc(), temporary.alloc.getMixedSizes()))
       bytes = builder.createOrFold<arith::MulIOp>(bytes, size);
-    return arith::AndIOp::create(
-        builder,
-        arith::AddIOp::create(builder, bytes, constant(kAlignment - 1)),
-        constant(-kAlignment));
+    bytes = arith::AddIOp::create(builder, bytes, constant(kAlignment - 1));
+    return arith::AndIOp::create(builder, bytes, constant(-kAlignment));
   }
 
   Value allocate(int64_t copies, Operation *end) {
