@@ -105,9 +105,16 @@ struct PrepareExportPass : impl::PrepareExportPassBase<PrepareExportPass> {
       return;
     module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
                     StringAttr::get(&getContext(), target->triple));
-    for (auto function : module.getOps<LLVM::LLVMFuncOp>())
-      if (!function.isExternal())
-        function.setTargetCpu(target->cpu);
+    for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
+      if (function.isExternal())
+        continue;
+      function.setTargetCpu(target->cpu);
+      // Without a list of its own, a function would take the features of the
+      // compiler's -march too, which the named CPU may lack.
+      if (!cpu.empty() && cpu != "native")
+        function.setTargetFeaturesAttr(LLVM::TargetFeaturesAttr::get(
+            &getContext(), ArrayRef<StringRef>()));
+    }
   }
 };
 

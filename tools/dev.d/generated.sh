@@ -16,10 +16,10 @@ draw_cases() {
 }
 
 # Makes a case of test/checks/kernels/NAME.mlir, and prints its path. Each has
-# one result and one argument, both 95x601xf32.
+# one result and one argument, both 95x601xf32. It is for `cpu`, if that is set.
 fixed_case() {
   cp "test/checks/kernels/$1.mlir" "$work"
-  echo threads=2 >"$work/$1.options"
+  echo "threads=2 cpu=${cpu:-native}" >"$work/$1.options"
   python3 - >"$work/$1.in" <<'END'
 import struct, sys
 size = 95 * 601 * 4

@@ -36,4 +36,4 @@ func.func @annotated(%x: memref<?xindex>, %n: index) {
 }
 
 // CHECK: define internal void @[[NEST]]({{.*}}) #[[ATTRIBUTES:[0-9]+]]
-// CHECK: attributes #[[ATTRIBUTES]] = { noinline "target-cpu"="neoverse-v1"
+// CHECK: attributes #[[ATTRIBUTES]] = { noinline "target-cpu"="neoverse-v1" "target-features"
