@@ -5,6 +5,8 @@
 function(reuse_precompiled_header_below directory)
   get_directory_property(targets DIRECTORY ${directory} BUILDSYSTEM_TARGETS)
   list(FILTER targets INCLUDE REGEX "^obj\\.")
+  # It includes a generated file that has no guard, and that Linalg.h includes too.
+  list(REMOVE_ITEM targets obj.MLIRTensorDialect)
   foreach(target IN LISTS targets)
     target_precompile_headers(${target} REUSE_FROM Precompiled)
   endforeach()
