@@ -19,6 +19,10 @@ static constexpr double kLoopCycles = 0.76, kDynamicLoopCycles = 20;
 /// its neighbour. That costs this many cycles for each row, each time it is
 /// written.
 static constexpr double kSharedRowCycles = 250;
+/// Cycles to look up a line of the next block and prefetch it.
+static constexpr double kPrefetchCycles = 0.5;
+/// Cycles to find the place and the size of a pass of a spread loop.
+static constexpr double kSpreadCycles = 4;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
@@ -44,6 +48,7 @@ static double loopCycles(const Problem &problem, const Schedule &s) {
                                                         : kLoopCycles);
     entries *= static_cast<double>(ceilDiv(box[loop.dim], loop.step));
     box[loop.dim] = std::min(box[loop.dim], loop.step);
+    cycles += loop.spread ? entries * kSpreadCycles : 0;
   }
   return cycles;
 }
@@ -91,9 +96,13 @@ Estimate estimate(const Problem &problem, const Target &target,
   EnumArray<Bound, double, 7> cycles = {};
 
   Flow streamed;
-
   for (Operand operand : kOperands) {
     streamed += traffic.ofKernels(operand);
+    if (s.aheadAt[operand] != 0) {
+      streamed += traffic.ofPrefetches(operand);
+      cycles[Bound::Arithmetic] +=
+          kPrefetchCycles * traffic.countPrefetches(operand);
+    }
     result.workingSets[0][operand] = traffic.workingSet(operand, s.depth());
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
@@ -107,7 +116,7 @@ Estimate estimate(const Problem &problem, const Target &target,
                                                traffic.copiedElements(operand)),
                                     flow.transferred() + flow.stalls);
   }
-  cycles[Bound::Arithmetic] =
+  cycles[Bound::Arithmetic] +=
       kernelCycles(problem, target, s) + loopCycles(problem, s);
   cycles[Bound::Epilogue] =
       finishCycles(problem, target, s, traffic.copiedElements(Operand::C));

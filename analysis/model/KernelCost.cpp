@@ -31,6 +31,8 @@ constexpr double kShuffledStoreFactor = 7.1, kScatterFactor = 0.62;
 constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 4;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.2;
+/// Vector operations to fold one more step along K into a narrow vector.
+constexpr double kFoldOperations = 3;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
 constexpr double kWidenOperations = 1.6, kWidenBroadcastOperations = 4.6;
@@ -92,7 +94,7 @@ public:
 
 private:
   int64_t stride(Operand operand, Axis axis) const {
-    return problem.dims[s.tileDim[axis]].strides[operand];
+    return s.strideAt(problem, operand, s.tileDim[axis], s.depth());
   }
   /// Whether the rows of `operand` along `axis` start on vector boundaries.
   bool isAligned(Operand operand, Axis axis, int64_t bytes) const {
@@ -100,7 +102,7 @@ private:
   }
   Fetch fetch(Operand factor) const;
   Pieces pieces(Axis axis) const;
-  double stepCycles(int64_t rows, int64_t vectors) const;
+  double stepCycles(int64_t rows, int64_t vectors, int64_t folds) const;
   double countStores(int64_t rows, int64_t columns) const;
 
   const Problem &problem;
@@ -152,17 +154,19 @@ Pieces KernelModel::pieces(Axis axis) const {
   return axis == Axis::K ? result : result.cut(tile[axis]);
 }
 
-double KernelModel::stepCycles(int64_t rows, int64_t vectors) const {
+double KernelModel::stepCycles(int64_t rows, int64_t vectors,
+                               int64_t folds) const {
   const Instruction &instruction = s.instruction;
   int64_t unroll = tile[Axis::K] / grid.unit[Axis::K];
   auto r = static_cast<double>(rows), v = static_cast<double>(vectors);
-  double loads = r * row.loads + v * column.loads;
+  auto f = static_cast<double>(folds);
+  double loads = r * row.loads + v * column.loads * f;
   double operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
                               instruction.scratchRegisters()) +
       (r + v) * static_cast<double>(instruction.operandOperations()) +
-      r * row.operations + v * column.operations;
+      r * row.operations + v * column.operations + kFoldOperations * (f - 1);
   auto chains = static_cast<double>(
       countChains(instruction, grid, rows * vectors, unroll));
   double arithmetic = std::max(
@@ -224,19 +228,30 @@ double KernelModel::total() const {
   // All but the first of C's passes read it too.
   double writes = kernels * (kStoreCycles + kUpdateCycles) -
                   (problem.filled ? kUpdateCycles / passesOverC : 0);
+  Operand broadcast = factorOf(grid.rowAxis);
+  bool foldable = !problem.isDynamic(grid.columnAxis) &&
+                  (s.packing[broadcast] == Packing::None
+                       ? stride(broadcast, Axis::K) == 1
+                       : s.layout[broadcast] == PanelLayout::Rows);
   double cycles = 0;
   for (auto [height, rowCount] : pieces(grid.rowAxis))
     for (auto [width, columnCount] : pieces(grid.columnAxis)) {
       int64_t rows = ceilDiv(height, grid.unit[grid.rowAxis]);
       int64_t vectors = ceilDiv(width, grid.unit[grid.columnAxis]);
       auto sums = static_cast<double>(rows * vectors);
-      double ending = s.vectorAxis == Axis::K
+      int64_t folds = foldable ? countFolds(s.instruction, grid, height, width,
+                                            tileBox[s.tileDim[Axis::K]])
+                               : 1;
+      double ending = s.vectorAxis == Axis::K || folds > 1
                           ? kReduceCycles * sums
                           : kBurstCycles * std::max(sums - kHiddenStores, 0.0);
-      cycles += rowCount * columnCount *
-                (steps * stepCycles(rows, vectors) + loops +
-                 kernels * (kEntryCycles + ending) +
-                 writes * countStores(height, width));
+      cycles +=
+          rowCount * columnCount *
+          ((folds > 1 ? steps / static_cast<double>(folds) + kernels * inside
+                      : steps) *
+               stepCycles(rows, vectors, folds) +
+           loops + kernels * (kEntryCycles + ending) +
+           writes * countStores(height, width));
     }
   return outside * cycles;
 }
@@ -265,16 +280,19 @@ double copyCycles(const Problem &problem, const Target &target,
   int64_t stores = run / lanes + std::min<int64_t>(run % lanes, 2);
   double vectors = static_cast<double>(stores) / static_cast<double>(run);
 
+  auto isContiguous = [&](int d) {
+    return s.strideAt(problem, operand, d, s.packAt[operand]) == 1;
+  };
   bool transposable = false;
   double volume = 1;
   for (int d = 0; d < problem.rank(); ++d) {
     if (!indexes(problem.dims[d].axis, operand))
       continue;
-    transposable |= problem.dims[d].strides[operand] == 1 && box[d] > 1;
+    transposable |= isContiguous(d) && box[d] > 1;
     volume *= static_cast<double>(box[d]);
   }
   double perElement = kGatherCycles;
-  if (problem.dims[dim].strides[operand] == 1)
+  if (isContiguous(dim))
     perElement = vectors * kCopyCycles;
   else if (transposable)
     perElement =

@@ -28,6 +28,10 @@ const std::array<SettingInfo, kSettingCount> &allSettings() {
       {Setting::PackA, "packA", static_cast<int64_t>(Packing::Constant)},
       {Setting::PackB, "packB", static_cast<int64_t>(Packing::Constant)},
       {Setting::PackC, "packC", static_cast<int64_t>(Packing::Block)},
+      {Setting::SpreadLoop, "spreadLoop", static_cast<int64_t>(Axis::K) + 1},
+      {Setting::PrefetchA, "prefetchA", 2},
+      {Setting::PrefetchB, "prefetchB", 2},
+      {Setting::PrefetchC, "prefetchC", 2},
   }};
   return settings;
 }

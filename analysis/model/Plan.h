@@ -38,8 +38,13 @@ enum class Setting : uint8_t {
   PackA,
   PackB,
   PackC,
+  SpreadLoop,
+  PrefetchA,
+  PrefetchB,
+  PrefetchC,
 };
-inline constexpr size_t kSettingCount = static_cast<size_t>(Setting::PackC) + 1;
+inline constexpr size_t kSettingCount =
+    static_cast<size_t>(Setting::PrefetchC) + 1;
 
 /// Where a factor is read from. C has the first two: in place, or in scratch.
 enum class Packing : uint8_t {
@@ -78,6 +83,10 @@ constexpr Setting packSetting(Operand operand) {
   return nthSetting(Setting::PackA, static_cast<int>(operand));
 }
 
+constexpr Setting prefetchSetting(Operand operand) {
+  return nthSetting(Setting::PrefetchA, static_cast<int>(operand));
+}
+
 struct Plan : EnumArray<Setting, int64_t, kSettingCount> {
   int64_t threads(Axis axis) const { return (*this)[threadsSetting(axis)]; }
   int64_t totalThreads() const;
@@ -92,6 +101,14 @@ struct Plan : EnumArray<Setting, int64_t, kSettingCount> {
   }
   Packing packing(Operand operand) const {
     return static_cast<Packing>((*this)[packSetting(operand)]);
+  }
+  bool prefetches(Operand operand) const {
+    return (*this)[prefetchSetting(operand)] == 2;
+  }
+  /// The axis whose last loop is spread, if any.
+  std::optional<Axis> spreadAxis() const {
+    int64_t code = (*this)[Setting::SpreadLoop] - 1;
+    return code == 0 ? std::nullopt : std::optional(static_cast<Axis>(code));
   }
   /// As an attribute dictionary's contents: "BatchThreads = 1, MThreads = ...".
   std::string spell() const;

@@ -16,6 +16,9 @@ static constexpr int64_t kMaxRows = 12;
 /// Registers of sums that keep two pipes busy through a latency of four cycles.
 static constexpr int64_t kFewestSums = 8;
 
+/// Steps along K that make a kernel about as long as the code around it.
+static constexpr int64_t kShortDepth = 64;
+
 template <typename Enum>
 static int64_t code(Enum value) {
   return static_cast<int64_t>(value);
@@ -54,6 +57,9 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   if (all <= kMaxUnrolledSteps * grid.unit[Axis::K] &&
       (all == plan.block(Axis::K) || !problem.isDynamic(Axis::K)))
     return ceilDiv(all, grid.unit[Axis::K]);
+  // For a short K of unknown length, a second loop costs more than it saves.
+  if (problem.isDynamic(Axis::K) && all <= kShortDepth)
+    return 1;
   // They also do best with the small strides of loads along K that are not
   // unrolled. Otherwise four steps hide the loop's own instructions.
   return plan.axis(Setting::VectorAxis) == Axis::K && sums >= kFewestSums ? 1
@@ -102,6 +108,7 @@ std::vector<Plan> PlanSpace::seeds() const {
   Plan plan = {};
   plan.fill(1);
   plan[Setting::InstructionId] = instructions.front()->id;
+  bool transposes = problem.rank() - problem.countDims(Axis::Batch) > 3;
   std::vector<Plan> plans;
   for (Axis vectorAxis : {Axis::N, Axis::M, Axis::K}) {
     plan[Setting::VectorAxis] = code(vectorAxis);
@@ -128,7 +135,11 @@ std::vector<Plan> PlanSpace::seeds() const {
       plan[Setting::OuterBlockAxis] = code(inner);
       plan[blockSetting(outer)] = kMaxExtent;
       auto add = [&](Packing outerPacking, Packing innerPacking,
-                     int64_t innerBlock, int64_t kBlock) {
+                     int64_t innerBlock, int64_t kBlock, int64_t spread = 1,
+                     int64_t prefetch = 1) {
+        for (Operand operand : kOperands)
+          plan[prefetchSetting(operand)] = prefetch;
+        plan[Setting::SpreadLoop] = spread;
         plan[packSetting(factorOf(outer))] = code(outerPacking);
         plan[packSetting(factorOf(inner))] = code(innerPacking);
         plan[blockSetting(inner)] = innerBlock;
@@ -144,8 +155,14 @@ std::vector<Plan> PlanSpace::seeds() const {
       add(Packing::None, Packing::Block, 256, 256);
       add(Packing::Panel, Packing::Block, 1024, 512);
       add(Packing::None, Packing::None, kMaxExtent, kMaxExtent);
+      // Operands that must be transposed go through small blocks.
+      if (transposes && vectorAxis != Axis::K) {
+        plan[blockSetting(outer)] = 384;
+        add(Packing::Block, Packing::Block, 384, 256, 1, 2);
+        plan[blockSetting(outer)] = kMaxExtent;
+      }
       if (vectorAxis == inner)
-        add(Packing::Panel, Packing::None, 4096, 8);
+        add(Packing::Panel, Packing::None, kLargestBlock, 8, code(Axis::K) + 1);
     }
   }
   return plans;
@@ -284,6 +301,20 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
     plans.push_back(plan);
     plans.back()[Setting::OuterBlockAxis] =
         code(across(plan.axis(Setting::OuterBlockAxis)));
+    break;
+  case Choice::Spread:
+    for (int64_t value = 1; value <= code(Axis::K) + 1; ++value) {
+      plans.push_back(plan);
+      plans.back()[Setting::SpreadLoop] = value;
+    }
+    break;
+  case Choice::Prefetch:
+    for (int subset = 0; subset < 8; ++subset) {
+      plans.push_back(plan);
+      for (Operand operand : kOperands)
+        plans.back()[prefetchSetting(operand)] =
+            1 + (subset >> code(operand) & 1);
+    }
     break;
   case Choice::Instruction:
     for (const Instruction *row : instructions) {

@@ -27,11 +27,14 @@ enum class Choice : uint8_t {
   Threads,
   BlockOrder,
   Instruction,
+  Spread,
+  Prefetch,
 };
 inline constexpr Choice kChoices[] = {
-    Choice::Tile,       Choice::TileDims,   Choice::Packing,    Choice::KBlock,
-    Choice::MBlock,     Choice::NBlock,     Choice::BlockShape, Choice::Threads,
-    Choice::BlockOrder, Choice::Instruction};
+    Choice::Tile,        Choice::TileDims, Choice::Packing,
+    Choice::KBlock,      Choice::MBlock,   Choice::NBlock,
+    Choice::BlockShape,  Choice::Threads,  Choice::BlockOrder,
+    Choice::Instruction, Choice::Spread,   Choice::Prefetch};
 
 class PlanSpace {
 public:

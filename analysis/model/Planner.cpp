@@ -91,7 +91,7 @@ std::vector<Priced> descend(const Search &search, size_t count) {
   for (const Plan &seed : search.space.seeds()) {
     Priced best = search.price(seed);
     for (Choice choice : {Choice::Tile, Choice::TileDims, Choice::Threads,
-                          Choice::Packing, Choice::KBlock})
+                          Choice::Packing, Choice::Spread, Choice::KBlock})
       search.improve(best, choice);
     found.push_back(best);
   }

@@ -4,18 +4,24 @@
 
 #include "analysis/model/Traffic.h"
 
+#include <algorithm>
+
 namespace deeptile {
 
 /// With fewer steps along K, a tile's lines of C can't arrive in time anyway.
 static constexpr int64_t kStepsToHideC = 24;
 /// About what a kernel consumes while a line comes from L3.
 static constexpr int64_t kPrefetchBytes = 512;
+/// The same for each of the rows of a spread loop, which it reads side by side.
+static constexpr int64_t kRowPrefetchBytes = 256;
 
 PerOperand<int64_t> choosePrefetches(const Problem &problem,
                                      const Target &target, const Schedule &s) {
   Traffic traffic(problem, target, s);
   Sizes box = s.boxAt(s.depth());
   int64_t steps = box[s.tileDim[Axis::K]] / s.grid.unit[Axis::K];
+  auto spread = std::find_if(s.loops.begin(), s.loops.end(),
+                             [](const Loop &loop) { return loop.spread; });
   PerOperand<int64_t> prefetch = {};
   for (Operand operand : kOperands) {
     Flow flow = traffic.ofKernels(operand);
@@ -25,6 +31,10 @@ PerOperand<int64_t> choosePrefetches(const Problem &problem,
     else if (beyondL2 && s.packing[operand] != Packing::None &&
              s.layout[operand] == PanelLayout::Interleaved)
       prefetch[operand] = kPrefetchBytes;
+    else if (beyondL2 && !s.hasScratch(operand) && spread != s.loops.end() &&
+             indexes(problem.dims[spread->dim].axis, operand) &&
+             indexes(s.vectorAxis, operand))
+      prefetch[operand] = kRowPrefetchBytes;
   }
   return prefetch;
 }

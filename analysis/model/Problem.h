@@ -118,6 +118,10 @@ struct Problem {
   const Factor &factor(Operand operand) const {
     return operand == Operand::A ? a : b;
   }
+  /// The size of an element of `operand` in memory.
+  int64_t storedBytes(Operand operand) const {
+    return operand == Operand::C ? resultBytes : factor(operand).storedBytes;
+  }
   /// The product of the extents on `axis`, saturating at kMaxExtent.
   int64_t extent(Axis axis) const;
   int64_t countDims(Axis axis) const;

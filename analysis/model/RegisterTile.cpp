@@ -52,6 +52,18 @@ PerAxis<int64_t> registerTile(const RegisterGrid &grid,
   return tile;
 }
 
+int64_t countFolds(const Instruction &instruction, const RegisterGrid &grid,
+                   int64_t rows, int64_t columns, int64_t depth) {
+  // Interleaving the columns' steps pays only if several rows share the result,
+  // and adding up the lanes only if they have saved several steps.
+  if (instruction.depth > 1 || grid.unit[Axis::K] > 1 || rows < 3 || depth < 12)
+    return 1;
+  int64_t folds = 1;
+  while (2 * folds * columns <= grid.unit[grid.columnAxis])
+    folds *= 2;
+  return folds;
+}
+
 int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,
                     int64_t sums, int64_t steps) {
   double inFlight = instruction.perCycle * instruction.latency;

@@ -41,6 +41,13 @@ struct RegisterGrid {
 PerAxis<int64_t> registerTile(const RegisterGrid &grid,
                               const PerAxis<int64_t> &innermost);
 
+/// A tile of `rows` by `columns` that fills at most half a vector gives its
+/// spare lanes to further steps along K, of which there are `depth`, and adds
+/// those lanes up at the end. Returns the steps in one vector. The factor of
+/// the rows must be contiguous along K.
+int64_t countFolds(const Instruction &instruction, const RegisterGrid &grid,
+                   int64_t rows, int64_t columns, int64_t depth);
+
 /// How many sets of sums a kernel of `sums` registers alternates between, over
 /// a loop unrolled `steps` times, so as not to wait for the instruction.
 int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,

@@ -7,15 +7,39 @@
 
 namespace deeptile {
 
-Sizes scratchBox(const Problem &problem, const Schedule &schedule,
-                 Operand operand) {
+/// An operand in place is prefetched in boxes of up to this part of L2, which
+/// holds two such of each operand. One that is copied may take twice as much.
+static constexpr double kAheadShareOfL2 = 0.25;
+
+Sizes largestBox(const Problem &problem, const Schedule &schedule,
+                 int position) {
   Sizes box = schedule.threadBox;
   for (int d = 0; d < problem.rank(); ++d)
     if (problem.dims[d].dynamic)
       box[d] = kMaxExtent;
-  for (int at = 0; at < schedule.packAt[operand]; ++at)
+  for (int at = 0; at < position; ++at)
     box[schedule.loops[at].dim] = schedule.loops[at].step;
   return box;
+}
+
+int64_t countKernelPasses(const Problem &problem, const Schedule &s) {
+  Sizes box = s.boxAt(s.depth());
+  int k = s.tileDim[Axis::K];
+  box[k] =
+      std::max<int64_t>(box[k] / registerTile(s.grid, s.innermost)[Axis::K], 1);
+  double passes = 1;
+  for (int d = 0; d < problem.rank(); ++d)
+    passes *= problem.dims[d].axis == Axis::K ? static_cast<double>(box[d]) : 1;
+  return static_cast<int64_t>(std::min<double>(passes, kMaxExtent));
+}
+
+static double countElements(const Problem &problem, Operand operand,
+                            const Sizes &box) {
+  double elements = 1;
+  for (int d = 0; d < problem.rank(); ++d)
+    if (indexes(problem.dims[d].axis, operand))
+      elements *= static_cast<double>(box[d]);
+  return elements;
 }
 
 double scratchBytes(const Problem &problem, const Schedule &schedule,
@@ -23,13 +47,10 @@ double scratchBytes(const Problem &problem, const Schedule &schedule,
   bool sums = operand == Operand::C;
   Sizes box = sums && schedule.partialSums > 1
                   ? schedule.threadBox
-                  : scratchBox(problem, schedule, operand);
-  auto bytes = static_cast<double>(sums ? problem.sum.bytes()
-                                        : schedule.instruction.lhs.bytes());
-  for (int d = 0; d < problem.rank(); ++d)
-    if (indexes(problem.dims[d].axis, operand))
-      bytes *= static_cast<double>(box[d]);
-  return bytes;
+                  : largestBox(problem, schedule, schedule.packAt[operand]);
+  return countElements(problem, operand, box) *
+         static_cast<double>(sums ? problem.sum.bytes()
+                                  : schedule.instruction.lhs.bytes());
 }
 
 int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
@@ -203,6 +224,44 @@ static void placePacking(const Problem &problem, Packing wanted, Operand factor,
                          : PanelLayout::Interleaved;
 }
 
+/// Spreads the last loop over `axis`, unless vectors or panels need neighbours.
+static void spreadLoop(Axis axis, Schedule &s) {
+  int at = s.depth() - 1;
+  while (at >= 0 && s.loops[at].dim != s.tileDim[axis])
+    --at;
+  if (at < 0 || axis == s.vectorAxis)
+    return;
+  for (Operand factor : kFactors)
+    if (indexes(axis, factor) && s.packing[factor] != Packing::None &&
+        s.packAt[factor] <= at && s.layout[factor] == PanelLayout::Interleaved)
+      return;
+  Loop &loop = s.loops[at];
+  loop.spacing = ceilDiv(s.boxAt(at)[loop.dim], loop.step);
+  loop.spread = true;
+}
+
+/// The position whose boxes of `operand` can be prefetched, or 0.
+static int placeLookahead(const Problem &problem, const Target &target,
+                          Operand operand, const Schedule &s) {
+  auto fits = [&](int position, double share) {
+    return countElements(problem, operand, largestBox(problem, s, position)) *
+               static_cast<double>(problem.storedBytes(operand)) <=
+           share * static_cast<double>(target.cacheShare(1, s.team));
+  };
+  int at = s.hasScratch(operand) ? s.packAt[operand] : 0;
+  while (!s.hasScratch(operand) && at < s.depth() && !fits(at, kAheadShareOfL2))
+    ++at;
+  bool possible =
+      s.packing[operand] != Packing::Constant &&
+      (operand != Operand::C || s.partialSums == 1) &&
+      fits(at, 2 * kAheadShareOfL2) &&
+      std::any_of(problem.dims.begin(), problem.dims.end(),
+                  [&](const Dim &dim) { return dim.strides[operand] == 1; }) &&
+      std::none_of(s.loops.begin(), s.loops.begin() + at,
+                   [](const Loop &loop) { return loop.spread; });
+  return possible ? at : 0;
+}
+
 Schedule::Schedule(const Problem &problem, const Target &target,
                    const Plan &plan)
     : instruction(plan.instruction()),
@@ -236,6 +295,21 @@ Schedule::Schedule(const Problem &problem, const Target &target,
   addAllLoops(problem, plan, *this);
   for (Operand factor : kFactors)
     placePacking(problem, plan.packing(factor), factor, *this);
+  if (std::optional<Axis> axis = plan.spreadAxis())
+    spreadLoop(*axis, *this);
+  for (Operand operand : kOperands)
+    if (plan.prefetches(operand))
+      aheadAt[operand] = placeLookahead(problem, target, operand, *this);
+}
+
+int64_t Schedule::strideAt(const Problem &problem, Operand operand, int dim,
+                           int position) const {
+  int64_t stride = problem.dims[dim].strides[operand];
+  for (int at = 0; at < position; ++at)
+    if (loops[at].spread && loops[at].dim == dim)
+      stride *= std::min(loops[at].spacing,
+                         kMaxExtent / std::max<int64_t>(std::abs(stride), 1));
+  return stride;
 }
 
 Sizes Schedule::boxAt(int position) const {

@@ -29,6 +29,12 @@ namespace deeptile {
 struct Loop {
   int dim;
   int64_t step;
+  /// If the loop is spread, its passes, and else 1. Pass i of a spread loop
+  /// takes elements i, i + passes and so on, in place of neighbours. The rows
+  /// that a kernel reads side by side are then a few long streams, not many
+  /// short ones.
+  int64_t spacing = 1;
+  bool spread = false;
 };
 
 /// The order of a packed panel's elements.
@@ -44,6 +50,9 @@ struct Schedule {
 
   /// The box that the body of the first `position` loops works on.
   Sizes boxAt(int position) const;
+  /// The stride of `operand` along `dim`, in that box.
+  int64_t strideAt(const Problem &problem, Operand operand, int dim,
+                   int position) const;
   int depth() const { return static_cast<int>(loops.size()); }
   bool hasScratch(Operand operand) const {
     return packing[operand] == Packing::Block ||
@@ -67,6 +76,8 @@ struct Schedule {
   PerOperand<PanelLayout> layout = {};
   /// Where A and B are packed, and where staged sums live.
   PerOperand<int> packAt = {};
+  /// If not 0, tile ops prefetch the operand's next box at this position.
+  PerOperand<int> aheadAt = {};
   /// Where sums become results, once their last K block is done.
   int finishAt = 0;
   /// The number of threads that have work.
@@ -75,9 +86,12 @@ struct Schedule {
   int64_t partialSums = 1;
 };
 
-/// The box that the scratch of `operand` must hold at any run-time size.
-Sizes scratchBox(const Problem &problem, const Schedule &schedule,
-                 Operand operand);
+/// The box at `position`, at any run-time size.
+Sizes largestBox(const Problem &problem, const Schedule &schedule,
+                 int position);
+
+/// The passes that the loops of a tile op's kernel make along K.
+int64_t countKernelPasses(const Problem &problem, const Schedule &schedule);
 
 /// About how much scratch `operand` takes in one thread, if it has any.
 double scratchBytes(const Problem &problem, const Schedule &schedule,

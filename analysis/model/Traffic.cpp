@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace deeptile {
 
@@ -18,9 +19,10 @@ static constexpr double kMissCycles[] = {0.48, 2.2, 51};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
 static constexpr double kLeisureCycles = 37;
-/// A miss costs this many times as much to a copy, and to a kernel on C, which
-/// it prefetches.
+/// A miss costs this many times as much to a copy, to a prefetch of the next
+/// block, and to a kernel on C, which it prefetches.
 static constexpr double kCopyMissFactor[] = {0.56, 1, 1.6};
+static constexpr double kAheadMissFactor[] = {0.1, 0.5, 0.5};
 static constexpr double kResultMissFactor[] = {0.3, 1, 1.3};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
@@ -35,6 +37,11 @@ static constexpr double kSamePageFactor = 0.39;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
 static constexpr double kTlbPages = 48, kTlbMissCycles = 1.4;
+/// The part of a prefetched block that is in cache, on average, beside the
+/// current one.
+static constexpr double kAheadSpace = 0.5;
+/// Ways of each L1 set that go to whatever else a kernel touches.
+static constexpr double kOtherWays = 1;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
 static constexpr double kNeverMisses[] = {0.2, 0.63, 0.22};
@@ -48,9 +55,7 @@ Flow &Flow::operator+=(const Flow &other) {
 }
 
 static double storedBytes(const Problem &problem, Operand operand) {
-  return static_cast<double>(operand == Operand::C
-                                 ? problem.resultBytes
-                                 : problem.factor(operand).storedBytes);
+  return static_cast<double>(problem.storedBytes(operand));
 }
 
 static double kernelBytes(const Problem &problem, const Schedule &s,
@@ -75,11 +80,15 @@ Traffic::Traffic(const Problem &problem, const Target &target,
       box[loop.dim] = std::min(box[loop.dim], loop.step);
     }
     for (Operand operand : kOperands)
-      levels[at].shapes[operand] = shapeOf(operand, box);
+      levels[at].shapes[operand] = shapeOf(operand, box, at);
   }
   for (int at = 0; at <= s.depth(); ++at)
     for (Operand operand : kOperands) {
       bool scratch = s.hasScratch(operand);
+      if (at == s.aheadAt[operand] && at > 0 &&
+          !(operand == Operand::C && scratch))
+        levels[at].distance +=
+            kAheadSpace * levels[at].shapes[operand].footprint;
       if (s.packing[operand] != Packing::None)
         levels[at].distance +=
             workingSet(operand, scratch ? std::max(at, s.packAt[operand]) : at);
@@ -92,12 +101,13 @@ Traffic::Traffic(const Problem &problem, const Target &target,
     }
 }
 
-Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box) const {
+Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box,
+                                int position) const {
   auto bytes = static_cast<int64_t>(storedBytes(problem, operand));
   Shape shape;
   int64_t run = 1;
   for (int d : strideOrder[operand]) {
-    int64_t stride = problem.dims[d].strides[operand];
+    int64_t stride = s.strideAt(problem, operand, d, position);
     shape.elements *= static_cast<double>(box[d]);
     if (stride == 0 || box[d] == 1)
       continue;
@@ -146,6 +156,17 @@ double Traffic::copiedElements(Operand operand) const {
          (operand == Operand::C ? 1 : passes(operand, s.packAt[operand]));
 }
 
+/// Through how many passes of a spread loop a run of `operand` goes on.
+double Traffic::continuation(Operand operand, double runBytes) const {
+  for (const Loop &loop : s.loops)
+    if (static_cast<double>(problem.dims[loop.dim].strides[operand]) *
+                storedBytes(problem, operand) ==
+            runBytes &&
+        loop.spread)
+      return static_cast<double>(loop.spacing);
+  return 1;
+}
+
 Traffic::Walk Traffic::kernelWalk(Operand operand) const {
   if (s.packing[operand] == Packing::None) {
     // Prefetchers follow a few runs from one tile into the next.
@@ -162,6 +183,7 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
         tile[s.tileDim[ownAxis(operand)]] > 1 &&
         row > static_cast<double>(target.caches[0].lineBytes))
       streams.runBytes = std::min(streams.runBytes, kTouchingRows * row);
+    streams.runBytes *= continuation(operand, streams.runBytes);
     return {operand, streams, s.depth()};
   }
   Shape streams;
@@ -174,6 +196,11 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
     streams.runs = static_cast<double>(s.innermost[ownAxis(operand)]);
   if (streams.runs > 1 || passes(Operand::C, s.depth()) > 1)
     streams.runBytes = workingSet(operand, s.depth()) / streams.runs;
+  if (streams.runs > 1 && passes(Operand::C, s.depth()) == 1)
+    for (const Loop &loop : s.loops)
+      streams.runBytes *= loop.dim == s.tileDim[ownAxis(operand)]
+                              ? static_cast<double>(loop.spacing)
+                              : 1;
   streams.pitch = kPageBytes;
   return {operand, streams, std::nullopt};
 }
@@ -181,7 +208,7 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
 double Traffic::setOverflow() const {
   const Cache &l1 = target.caches[0];
   int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes);
-  double ways = 0;
+  double ways = kOtherWays;
   for (Operand operand : kOperands) {
     const Shape &rows = levels.back().shapes[operand];
     if (s.packing[operand] == Packing::None && rows.pitch != 0 &&
@@ -238,7 +265,8 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
                               : moved / target.memoryBytesPerCycle *
                                     (1 + kLoneStreamDelay / walk.streams.runs);
     flow.stalls += moved / line * kMissCycles[from] *
-                   (walk.copies                  ? kCopyMissFactor[from]
+                   (walk.by == Walk::Copy        ? kCopyMissFactor[from]
+                    : walk.by == Walk::Prefetch  ? kAheadMissFactor[from]
                     : walk.operand == Operand::C ? kResultMissFactor[from]
                                                  : 1) *
                    (kSamePageFactor + (1 - kSamePageFactor) * apart) /
@@ -275,8 +303,9 @@ Flow Traffic::ofKernels(Operand operand) const {
         kernelBytes(problem, s, operand) /
         s.instruction.multiplyAddsPerCycle(target) *
         (walk.inPlaceAt ? std::min(1.0, tile.runBytes / tile.lineBytes) : 1);
-  Flow flow = readAcross(walk, s.hasScratch(operand) ? s.packAt[operand] : 0,
-                         s.depth(), kernelBytes(problem, s, operand));
+  Flow flow = readAcross(
+      walk, s.hasScratch(operand) ? s.packAt[operand] : s.aheadAt[operand],
+      s.depth(), kernelBytes(problem, s, operand));
   // The kernel's outer loops over K come back to lines that its inner one left.
   Sizes box = s.boxAt(s.depth());
   int64_t inner = problem.dims[s.tileDim[Axis::K]].strides[operand];
@@ -296,11 +325,37 @@ Flow Traffic::ofKernels(Operand operand) const {
   return flow;
 }
 
+Flow Traffic::ofPrefetches(Operand operand) const {
+  int at = s.aheadAt[operand];
+  Flow flow =
+      readAcross({operand, levels[at].shapes[operand], at, Walk::Prefetch}, 0,
+                 at, storedBytes(problem, operand));
+  // Nothing waits for a prefetch, but few can be under way at once.
+  flow.transfer[0] = std::exchange(flow.stalls, 0);
+  return flow;
+}
+
+double Traffic::countPrefetches(Operand operand) const {
+  int at = s.aheadAt[operand];
+  const Shape &box = levels[at].shapes[operand];
+  double lines = box.runs * box.lineBytes /
+                 static_cast<double>(target.caches[0].lineBytes);
+  double boxes = 1, tiles = 1;
+  for (int position = 1; position <= s.depth(); ++position)
+    (position <= at ? boxes : tiles) *= levels[position].trips;
+  // Listing the lines takes about as long as prefetching them a few times.
+  return 4 * lines +
+         boxes * std::max(lines,
+                          tiles * std::min(lines,
+                                           static_cast<double>(
+                                               countKernelPasses(problem, s))));
+}
+
 Flow Traffic::ofCopies(Operand operand) const {
   int at = s.packAt[operand];
-  Walk source = {operand, levels[at].shapes[operand], at, /*copies=*/true};
+  Walk source = {operand, levels[at].shapes[operand], at, Walk::Copy};
   Walk scratch = kernelWalk(operand);
-  scratch.copies = true;
+  scratch.by = Walk::Copy;
   // If the operand is contiguous along a dimension outside the tile, the copy
   // jumps about on both sides, and a larger block gives it no longer runs.
   int lanes =
@@ -312,7 +367,8 @@ Flow Traffic::ofCopies(Operand operand) const {
     scratch.streams.runBytes = static_cast<double>(target.caches[0].lineBytes);
     scratch.streams.pitch = kPageBytes;
   }
-  Flow flow = readAcross(source, 0, operand == Operand::C ? 0 : at,
+  Flow flow = readAcross(source, s.aheadAt[operand],
+                         operand == Operand::C ? s.aheadAt[operand] : at,
                          storedBytes(problem, operand));
   flow +=
       read(scratch, copiedElements(operand) * kernelBytes(problem, s, operand),

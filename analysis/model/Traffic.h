@@ -38,7 +38,10 @@ public:
   Flow ofKernels(Operand operand) const;
   /// The accesses of the copies between `operand` and its scratch.
   Flow ofCopies(Operand operand) const;
-  /// How many elements those copies move.
+  /// The accesses that fetch the next box of `operand`, and how many they are.
+  Flow ofPrefetches(Operand operand) const;
+  double countPrefetches(Operand operand) const;
+  /// How many elements the copies move.
   double copiedElements(Operand operand) const;
   /// By how much the rows that a kernel walks side by side exceed the ways of
   /// the L1 sets that they share, as a fraction of those ways.
@@ -63,14 +66,14 @@ private:
     Shape streams;
     /// If it walks the operand itself, the position of the code.
     std::optional<int> inPlaceAt;
-    /// It is a copy, and not a kernel.
-    bool copies = false;
+    enum : uint8_t { Kernel, Copy, Prefetch } by = Kernel;
     /// The arithmetic that a kernel does for each line that it reads.
     double cyclesPerLine = 0;
   };
-  Shape shapeOf(Operand operand, const Sizes &box) const;
+  Shape shapeOf(Operand operand, const Sizes &box, int position) const;
   double passes(Operand operand, int position) const;
   double missed(int level, double distance) const;
+  double continuation(Operand operand, double runBytes) const;
   Walk kernelWalk(Operand operand) const;
   double lineWaste(const Walk &walk, int level) const;
   Flow read(const Walk &walk, double bytes, double distance) const;

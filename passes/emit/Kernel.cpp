@@ -10,6 +10,7 @@
 #include "passes/nest/Product.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -28,6 +29,9 @@ struct Tile {
   SmallVector<Strip> rows, columns;
   /// Lanes of a register of sums.
   int64_t lanes = 0;
+  /// Elements of K in one step, and how many lanes in a row that makes of a
+  /// sum.
+  int64_t group = 1, folds = 1;
   int64_t count() const { return countOf(rows) * countOf(columns); }
 };
 
@@ -40,12 +44,13 @@ struct Init {
 class KernelEmitter {
 public:
   KernelEmitter(linalg::LinalgOp op, Body body, const TileTag &tag,
-                const Target &target, bool expand, const Init &init)
+                const Target &target, bool expand, const Init &init,
+                ArrayRef<scf::ForOp> ahead)
       : b(op), op(op), body(std::move(body)), tag(tag),
         instruction(*tag.instruction),
         grid(instruction, target, tag.vectorAxis),
         size(registerTile(grid, tag.innermost)), expand(expand), init(init),
-        accesses(b, op), box(Cursor(b, op).box), at(box.offsets),
+        ahead(ahead), accesses(b, op), box(Cursor(b, op).box), at(box.offsets),
         fullLanes(instruction.sumsPerVector(target)) {}
 
   void emit();
@@ -56,7 +61,8 @@ private:
   SmallVector<Strip> cutIntoStrips(Axis axis, const Piece &piece);
   Value loadOperand(const Tile &tile, Axis axis, Strip strip, Span depth);
   void emitStep(const Tile &tile, Span depth, MutableArrayRef<Value> sums);
-  void prefetchFactors(int64_t depth);
+  void prefetchFactors(const Tile &tile, int64_t depth);
+  void prefetchAhead(ArrayRef<int64_t> outerLoops, int64_t depth);
   Values accumulate(const Tile &tile);
   SmallVector<std::pair<Patch, Values>>
   arrange(const Tile &tile, int64_t height, const Values &sums);
@@ -72,6 +78,7 @@ private:
   PerAxis<int64_t> size;
   bool expand;
   Init init;
+  ArrayRef<scf::ForOp> ahead;
   Accesses accesses;
   Box box;
   SmallVector<Index> at;
@@ -111,8 +118,9 @@ Value KernelEmitter::loadOperand(const Tile &tile, Axis axis, Strip strip,
                                  Span depth) {
   Operand factor = factorOf(axis);
   Type type = typeOf(tag.elementOf(factor), b.getContext());
-  int64_t across =
-      axis == tag.vectorAxis ? tile.lanes / instruction.rows : grid.unit[axis];
+  int64_t across = axis == tag.vectorAxis
+                       ? tile.lanes / instruction.rows / tile.folds
+                       : grid.unit[axis];
   if (axis == tag.vectorAxis && tag.padded)
     std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
   Patch patch = tag.vectorAxis == Axis::K
@@ -123,7 +131,7 @@ Value KernelEmitter::loadOperand(const Tile &tile, Axis axis, Strip strip,
       convert(b, Evaluator(b, op, accesses, patch).vectors(root)[0], type);
 
   // What lies past the end of K, or of the strip, counts as zero.
-  int64_t group = grid.unit[Axis::K], loaded = lanesOf(vector);
+  int64_t group = tile.group, loaded = lanesOf(vector);
   if (loaded != across * group)
     vector = shuffle(
         b, vector, b.zero(vector.getType()), across * group, [&](int64_t i) {
@@ -136,6 +144,9 @@ Value KernelEmitter::loadOperand(const Tile &tile, Axis axis, Strip strip,
     return vector;
   if (group == 1)
     return splat(b, b.make<vector::ExtractOp>(vector, int64_t{0}), total);
+  if (tile.folds > 1)
+    return shuffle(b, vector, vector, total,
+                   [&](int64_t i) { return i % group; });
   // As one word, the group is broadcast by the load itself.
   Type word = b.getIntegerType(group * bitsOf(type));
   Value words = b.make<vector::BroadcastOp>(
@@ -165,20 +176,60 @@ void KernelEmitter::emitStep(const Tile &tile, Span depth,
   }
 }
 
-void KernelEmitter::prefetchFactors(int64_t depth) {
+void KernelEmitter::prefetchFactors(const Tile &tile, int64_t depth) {
   for (Operand factor : kFactors) {
-    Access *panel = accesses[body.factor(factor).inputs[0]];
+    Access *access = accesses[body.factor(factor).inputs[0]];
+    if (!access || tag.prefetch[factor] == 0)
+      continue;
     Axis axis = ownAxis(factor);
-    if (panel && tag.prefetch[factor] != 0)
-      panel->prefetch({at, {}, {}}, 0, tag.prefetch[factor],
-                      depth * roundUp(tag.innermost[axis], grid.unit[axis]) *
-                          bitsOf(panel->stored) / 8);
+    const Span &last =
+        (axis == grid.rowAxis ? tile.rows : tile.columns).back().span;
+    Span run = {tag.loop[axis],
+                last.extraShift ? size[axis] : last.shift + last.size},
+         runs = {tag.loop[Axis::K], depth};
+    int64_t panel = roundUp(tag.innermost[axis], grid.unit[axis]);
+    if (access->groupedLoop >= 0 || access->stride(runs.loop) == panel)
+      std::tie(run.size, runs.size) = std::pair(depth * panel, 1);
+    else if (access->stride(runs.loop) == 1)
+      std::swap(run, runs);
+    for (int64_t row = 0; row < runs.size; ++row)
+      access->prefetch({at, {}, runs}, row, tag.prefetch[factor],
+                       run.size * bitsOf(access->stored) / 8);
+  }
+}
+
+/// Emits the part of each loop of prefetches that falls to this pass along K.
+void KernelEmitter::prefetchAhead(ArrayRef<int64_t> outerLoops, int64_t depth) {
+  Index pass = b.index(0);
+  int64_t passes = 1;
+  auto count = [&](int64_t loop, int64_t step) {
+    pass = b.mul(pass, b.div(box.sizes[loop], b.index(step)));
+    pass = b.add(pass, b.div(at[loop], b.index(step)));
+    const PossibleSizes &sizes = box.possibleSizes[loop];
+    passes = llvm::SaturatingMultiply<uint32_t>(
+        passes, std::clamp<int64_t>(largestSize(sizes) / step, 1, INT32_MAX));
+  };
+  for (int64_t loop : outerLoops)
+    count(loop, 1);
+  count(tag.loop[Axis::K], depth);
+
+  for (scf::ForOp loop : ahead) {
+    int64_t lines = getConstantIntValue(loop.getUpperBound()).value_or(0);
+    for (int64_t i = 0, each = ceilDiv(lines, passes); i < each; ++i) {
+      Index line = b.add(b.mul(pass, b.index(each)), b.index(i));
+      IRMapping mapping;
+      mapping.map(loop.getInductionVar(),
+                  b.value(b.min(line, b.index(lines - 1))));
+      for (Operation &inner : loop.getBody()->without_terminator())
+        b.clone(inner, mapping);
+    }
   }
 }
 
 Values KernelEmitter::accumulate(const Tile &tile) {
-  int64_t unit = grid.unit[Axis::K], count = tile.count();
-  int64_t chains = countChains(instruction, grid, count, size[Axis::K] / unit);
+  int64_t unit = tile.group, count = tile.count(),
+          pass = roundUp(size[Axis::K], unit);
+  int64_t chains = countChains(instruction, grid, count, pass / unit);
 
   SmallVector<int64_t> outerLoops;
   for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
@@ -187,8 +238,10 @@ Values KernelEmitter::accumulate(const Tile &tile) {
       outerLoops.push_back(static_cast<int64_t>(loop));
 
   auto emitSteps = [&](const Piece &piece, Values sums) {
-    if (piece.size == size[Axis::K])
-      prefetchFactors(piece.size);
+    if (piece.size == pass) {
+      prefetchFactors(tile, piece.size);
+      prefetchAhead(outerLoops, pass);
+    }
     for (int64_t k = 0; k < piece.size; k += unit)
       emitStep(tile, {tag.loop[Axis::K], std::min(unit, piece.size - k), k},
                MutableArrayRef(sums).slice(k / unit % chains * count, count));
@@ -199,7 +252,7 @@ Values KernelEmitter::accumulate(const Tile &tile) {
   Values sums = forEachPoint(
       b, outerLoops, box.sizes, at, Values(chains * count, zero),
       [&](const Values &carried) {
-        return coverAxis(Axis::K, {{size[Axis::K], unit}}, carried, emitSteps);
+        return coverAxis(Axis::K, {{pass, unit}}, carried, emitSteps);
       });
   for (int64_t i = (chains - 1) * count; i-- > 0;)
     sums[i] = makeSum(b, sums[i], sums[i + count]);
@@ -223,15 +276,28 @@ KernelEmitter::arrange(const Tile &tile, int64_t height, const Values &sums) {
     Patch patch =
         alongRows ? Patch{at, rows, columns} : Patch{at, columns, rows};
     int64_t lanes = patch.lanes.size;
-    Value all =
-        sumEach(b, llvm::map_to_vector(llvm::seq(tile.count()), [&](int64_t i) {
-                  return sums[alongRows ? i % lanes * width + i / lanes : i];
-                }));
+    Value all = sumRuns(
+        b,
+        llvm::map_to_vector(
+            llvm::seq(tile.count()),
+            [&](int64_t i) {
+              return sums[alongRows ? i % lanes * width + i / lanes : i];
+            }),
+        tile.lanes);
     patches.emplace_back(
         patch,
         llvm::map_to_vector(llvm::seq(patch.rows.size), [&](int64_t row) {
           return slice(b, all, row * lanes, lanes);
         }));
+    return patches;
+  }
+  if (tile.folds > 1) {
+    const Span &columns = tile.columns[0].span;
+    Value all = sumRuns(b, sums, tile.folds);
+    patches.push_back({{at, columns, rows}, {}});
+    for (int64_t row = 0; row < height; ++row)
+      patches.back().second.push_back(
+          slice(b, all, row * tile.lanes / tile.folds, columns.size));
     return patches;
   }
   for (auto [c, strip] : llvm::enumerate(tile.columns)) {
@@ -288,10 +354,18 @@ void KernelEmitter::writeBack(SmallVector<std::pair<Patch, Values>> patches) {
 
 void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   Tile tile = {cutIntoStrips(grid.rowAxis, rows),
-               cutIntoStrips(grid.columnAxis, columns), fullLanes};
+               cutIntoStrips(grid.columnAxis, columns), fullLanes,
+               grid.unit[Axis::K]};
+  int64_t k = tag.loop[Axis::K];
+  Access *rowFactor = accesses[body.factor(factorOf(grid.rowAxis)).inputs[0]];
+  if (!columns.limit && rowFactor && rowFactor->stride(k) == 1)
+    tile.folds = countFolds(instruction, grid, rows.size, columns.size,
+                            largestSize(box.possibleSizes[k]));
+  tile.group *= tile.folds;
   // An intrinsic has one width, but other instructions also have narrower ones.
   if (tag.vectorAxis != Axis::K && instruction.depth == 1)
-    tile.lanes = std::min<int64_t>(fullLanes, llvm::PowerOf2Ceil(columns.size));
+    tile.lanes = std::min<int64_t>(fullLanes, llvm::PowerOf2Ceil(columns.size) *
+                                                  tile.folds);
 
   Access &result = *accesses[op.getDpsInitOperand(0)];
   Patch patch = {at,
@@ -342,6 +416,16 @@ Init findInit(linalg::LinalgOp op) {
   return {before, fill.value(), branch ? branch.getCondition() : nullptr};
 }
 
+SmallVector<scf::ForOp> findAhead(linalg::LinalgOp op) {
+  SmallVector<scf::ForOp> loops;
+  for (Operation *before = op->getPrevNode(); before;
+       before = before->getPrevNode())
+    if (auto loop = dyn_cast<scf::ForOp>(before);
+        loop && loop->hasAttr(kAheadAttr) && loop.getNumResults() == 0)
+      loops.push_back(loop);
+  return loops;
+}
+
 } // namespace
 
 LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
@@ -359,8 +443,12 @@ LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
            << "the tile op was planned for '" << tag.instruction->name
            << "', which the target lacks; give both passes the same target";
   Init init = findInit(op);
-  KernelEmitter(op, std::move(*body), tag, target, expandInstructions, init)
+  SmallVector<scf::ForOp> ahead = findAhead(op);
+  KernelEmitter(op, std::move(*body), tag, target, expandInstructions, init,
+                ahead)
       .emit();
+  for (scf::ForOp loop : ahead)
+    loop.erase();
   op->erase();
   if (init.op)
     init.op->erase();

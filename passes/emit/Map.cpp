@@ -47,10 +47,6 @@ std::optional<Reduction> asReduction(linalg::LinalgOp op, OpOperand *result) {
            *neutral}};
 }
 
-int64_t largestSize(const PossibleSizes &sizes) {
-  return sizes.empty() ? kMaxExtent : *llvm::max_element(sizes);
-}
-
 class MapEmitter {
 public:
   MapEmitter(IndexBuilder &b, const Cursor &cursor, const Target &target)

@@ -129,31 +129,42 @@ Value foldHalves(IndexBuilder &b, Value vector, int64_t lanes,
   return vector;
 }
 
-Value sumEach(IndexBuilder &b, ArrayRef<Value> vectors) {
-  auto add = [&](Value x, Value y) { return makeSum(b, x, y); };
+Value sumRuns(IndexBuilder &b, ArrayRef<Value> vectors, int64_t run) {
   int64_t lanes = lanesOf(vectors[0]);
-  int64_t side = segmentLanes(getElementTypeOrSelf(vectors[0]));
-  // Each round halves the lanes of every sum, and packs two vectors into one,
-  // until each segment has one lane of each of `side` sums.
+  int64_t side =
+      std::min(segmentLanes(getElementTypeOrSelf(vectors[0])), lanes);
   Values level(vectors);
-  for (int64_t done = 1; done < side; done *= 2) {
+  // For each lane of `level`, the sum that it is a part of.
+  auto owners = llvm::map_to_vector(llvm::seq(countOf(vectors) * lanes),
+                                    [&](int64_t i) { return i / run; });
+  // Each round halves every run and packs two vectors into one. Neighbouring
+  // lanes are added within their segments first, and then whole segments.
+  for (int64_t done = 1; done < run; done *= 2) {
+    int64_t span = done < side ? side : lanes, piece = done < side ? 1 : side;
+    auto evenSource = [&](int64_t lane) {
+      return lane / span * span + lane / piece * 2 * piece % span +
+             lane % piece + (lane % span >= span / 2 ? lanes : 0);
+    };
     Values next;
-    for (size_t i = 0; i < level.size(); i += 2) {
-      auto pick = [&](int64_t odd) {
-        return shuffle(b, level[i], level[std::min(i + 1, level.size() - 1)],
-                       lanes, [&](int64_t lane) {
-                         return lane / side * side + 2 * lane % side + odd +
-                                (lane % side >= side / 2 ? lanes : 0);
-                       });
-      };
-      Value even = pick(0);
-      next.push_back(add(even, pick(1)));
+    SmallVector<int64_t> nextOwners;
+    for (int64_t i = 0; i < countOf(level); i += 2) {
+      int64_t other = std::min(i + 1, countOf(level) - 1);
+      Value even = shuffle(b, level[i], level[other], lanes, evenSource);
+      next.push_back(makeSum(
+          b, even, shuffle(b, level[i], level[other], lanes, [&](int64_t lane) {
+            return evenSource(lane) + piece;
+          })));
+      for (int64_t source : llvm::map_range(llvm::seq(lanes), evenSource))
+        nextOwners.push_back(
+            owners[(source < lanes ? i : other) * lanes + source % lanes]);
     }
     level = next;
+    owners = nextOwners;
   }
-  for (Value &vector : level)
-    vector = foldHalves(b, vector, side, add);
-  return slice(b, concat(b, level), 0, countOf(vectors));
+  Value all = concat(b, level);
+  return shuffle(b, all, all, countOf(vectors) * lanes / run, [&](int64_t sum) {
+    return llvm::find(owners, sum) - owners.begin();
+  });
 }
 
 } // namespace deeptile

@@ -48,8 +48,9 @@ Values rowsToPieces(IndexBuilder &b, llvm::ArrayRef<mlir::Value> rows);
 /// Combines the halves of `vector` until `lanes` are left.
 mlir::Value foldHalves(IndexBuilder &b, mlir::Value vector, int64_t lanes,
                        Combiner combine);
-/// A vector whose lane i is the sum of all lanes of `vectors[i]`.
-mlir::Value sumEach(IndexBuilder &b, llvm::ArrayRef<mlir::Value> vectors);
+/// The sum of each `run` lanes in a row, of all `vectors` one after another.
+mlir::Value sumRuns(IndexBuilder &b, llvm::ArrayRef<mlir::Value> vectors,
+                    int64_t run);
 
 } // namespace deeptile
 

@@ -4,6 +4,7 @@ target_sources(DeepTilePasses PRIVATE
   Cursor.cpp
   DeepTiling.cpp
   Finisher.cpp
+  Lookahead.cpp
   NestBuilder.cpp
   Product.cpp
   Scratch.cpp

@@ -4,6 +4,7 @@
 
 #include "analysis/readers/Contraction.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 
 using namespace mlir;
@@ -15,6 +16,7 @@ Cursor::Cursor(IndexBuilder &b, linalg::LinalgOp op) : op(op), b(b) {
   for (Range range : op.createLoopRanges(b, b.loc)) {
     box.offsets.push_back(range.offset);
     box.sizes.push_back(range.size);
+    box.spacings.push_back(b.index(1));
   }
   box.possibleSizes = getPossibleSizes(op);
 }
@@ -41,7 +43,7 @@ LoopLikeOpInterface Cursor::tile(ArrayRef<Index> steps, bool parallel) {
   for (auto [d, step] : llvm::enumerate(steps)) {
     if (isZeroInteger(step))
       continue;
-    box.offsets[d] = b.add(box.offsets[d], *variable++);
+    box.offsets[d] = b.add(box.offsets[d], b.mul(*variable++, box.spacings[d]));
     box.sizes[d] = ranges[d].size;
     std::optional<int64_t> size = getConstantIntValue(step);
     box.possibleSizes[d] =
@@ -60,9 +62,61 @@ scf::ForOp Cursor::split(unsigned loop, int64_t step) {
   return cast<scf::ForOp>(tile(steps, /*parallel=*/false));
 }
 
+static PossibleSizes spreadSizes(const PossibleSizes &extents, int64_t step) {
+  PossibleSizes sizes;
+  for (int64_t extent : extents) {
+    int64_t passes = ceilDiv(extent, step);
+    for (int64_t size : {ceilDiv(extent, passes), extent / passes})
+      if (!llvm::is_contained(sizes, size))
+        sizes.push_back(size);
+  }
+  return sizes;
+}
+
+// TilingInterface has no strided tiles.
+scf::ForOp Cursor::spread(unsigned loop, int64_t step) {
+  b.setInsertionPoint(op);
+  Index extent = box.sizes[loop], spacing = b.ceilDiv(extent, b.index(step));
+  Value from = b.value(0), to = b.value(extent);
+  auto passes = b.make<scf::ForOp>(from, to, b.value(step));
+  b.moveOpBefore(op, passes.getBody()->getTerminator());
+  b.setInsertionPoint(op);
+
+  Index first = b.div(passes.getInductionVar(), b.index(step));
+  const PossibleSizes &sizes = box.possibleSizes[loop] =
+      spreadSizes(box.possibleSizes[loop], step);
+  box.sizes[loop] = sizes.size() == 1
+                        ? b.index(sizes[0])
+                        : b.ceilDiv(b.sub(extent, first), spacing);
+  box.offsets[loop] = b.add(box.offsets[loop], first);
+  box.spacings[loop] = spacing;
+  for (OpOperand &operand : op->getOpOperands()) {
+    AffineMap map = op.getMatchingIndexingMap(&operand);
+    std::optional<unsigned> dim =
+        map.getResultPosition(b.getAffineDimExpr(loop));
+    if (!dim)
+      continue;
+    SmallVector<Index> offsets(map.getNumResults(), b.index(0)),
+        strides(map.getNumResults(), b.index(1));
+    offsets[*dim] = first;
+    strides[*dim] = spacing;
+    operand.set(b.make<memref::SubViewOp>(
+        operand.get(), offsets, applyPermutationMap<Index>(map, box.sizes),
+        strides));
+  }
+  for (auto index : llvm::to_vector(op.getBlock()->getOps<linalg::IndexOp>())) {
+    if (index.getDim() != loop)
+      continue;
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(index);
+    Value inPass = b.make<linalg::IndexOp>(loop);
+    b.replaceOp(index, b.value(b.add(first, b.mul(inPass, spacing))));
+  }
+  return passes;
+}
+
 void Cursor::splitIfLarger(unsigned loop, int64_t step) {
-  const PossibleSizes &sizes = box.possibleSizes[loop];
-  if (sizes.empty() || *llvm::max_element(sizes) > step)
+  if (largestSize(box.possibleSizes[loop]) > step)
     split(loop, step);
 }
 

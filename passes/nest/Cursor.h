@@ -14,6 +14,8 @@ namespace deeptile {
 struct Box {
   llvm::SmallVector<Index> offsets, sizes;
   llvm::SmallVector<PossibleSizes> possibleSizes;
+  /// The distance between its elements along each loop.
+  llvm::SmallVector<Index> spacings;
 };
 
 /// Tiles an op on memrefs through TilingInterface, one loop at a time, and
@@ -28,6 +30,9 @@ public:
   mlir::scf::ForallOp distribute(llvm::ArrayRef<Index> steps);
   /// Wraps the op in an scf.for over `loop`.
   mlir::scf::ForOp split(unsigned loop, int64_t step);
+  /// As split(), but each pass takes evenly spaced elements from the whole
+  /// loop.
+  mlir::scf::ForOp spread(unsigned loop, int64_t step);
   /// As split(), unless the loop never has more than one step to take.
   void splitIfLarger(unsigned loop, int64_t step);
   /// A cursor at a copy of the op, just before it.

@@ -65,10 +65,10 @@ static void buildVariants(IndexBuilder &b, const Product &product,
     branchOff(b, isAtMost(b, product, Axis::K, 0), [&] {
       size_t rank = product.extents.size();
       if (match.fill || match.epilogue)
-        finisher.finishFromParts({SmallVector(rank, b.index(0)),
-                                  product.extents,
-                                  SmallVector<PossibleSizes>(rank)},
-                                 {});
+        finisher.finishFromParts(
+            {SmallVector(rank, b.index(0)), product.extents,
+             SmallVector<PossibleSizes>(rank), SmallVector(rank, b.index(1))},
+            {});
     });
   for (const PlannedVariant &variant : variants) {
     auto build = [&] {

@@ -74,7 +74,8 @@ SmallVector<Value> Finisher::runEpilogue(const Box &box, Value result,
         match.epilogue.loops.getResult(loop), [&](unsigned dim) {
           Value inBox =
               b.make<linalg::IndexOp>(llvm::find(dims, dim) - dims.begin());
-          return b.value(b.add(inBox, box.offsets[dim]));
+          return b.value(
+              b.add(b.mul(inBox, box.spacings[dim]), box.offsets[dim]));
         });
   });
   return llvm::map_to_vector(
@@ -87,7 +88,7 @@ void Finisher::build(const Box &box, ValueRange parts, bool inPlace) const {
   auto slice = [&](Value whole) -> Value {
     return b.make<memref::SubViewOp>(whole, pick(box.offsets, dims),
                                      pick(box.sizes, dims),
-                                     SmallVector(dims.size(), b.index(1)));
+                                     pick(box.spacings, dims));
   };
   SmallVector<Value> ins = parts, outs = llvm::map_to_vector(outputs, slice);
   llvm::append_range(ins, llvm::map_range(inputs, slice));

@@ -3,6 +3,7 @@
 #include "passes/nest/NestBuilder.h"
 
 #include "analysis/model/Prefetch.h"
+#include "passes/nest/Lookahead.h"
 #include "passes/nest/TileOps.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -22,11 +23,13 @@ public:
               const PlannedVariant &variant, TiledNest &nest)
       : b(b), product(product), finisher(finisher), variant(variant),
         problem(variant.problem), s(problem, variant.target, variant.plan),
-        cursor(b, product.build()), nest(nest) {}
+        cursor(b, product.build()), lookahead(b, product, problem, s, cursor),
+        nest(nest) {}
 
   void build(ConstantPacker &constants);
 
 private:
+  Value allocate(Index size, Type element);
   Scratch allocate(Operand operand, ArrayRef<Index> box, int64_t copies = 1);
   Scratch &allocateParts();
   SmallVector<Index> countThreads();
@@ -34,7 +37,7 @@ private:
   int countLoops() const;
   void descend(const Loop &loop);
   void finishHere();
-  void prefetchNextPanel(const Scratch &constant);
+
   TileTag makeTag() const;
 
   IndexBuilder &b;
@@ -44,6 +47,7 @@ private:
   const Problem &problem;
   Schedule s;
   Cursor cursor;
+  Lookahead lookahead;
   TiledNest &nest;
   Scratches scratches = {};
   /// Whether this is the thread's first and its last block of K; null if
@@ -52,13 +56,8 @@ private:
 };
 
 /// Allocates before the cursor's op and frees after it.
-Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
-                              int64_t copies) {
-  Layout layout(b, problem, s, operand, box);
-  Element element = operand == Operand::C ? problem.sum : s.instruction.lhs;
-  auto buffer =
-      b.make<memref::AllocOp>(ArrayRef(b.mul(layout.size, b.index(copies))),
-                              typeOf(element, b.getContext()));
+Value NestBuilder::allocate(Index size, Type element) {
+  auto buffer = b.make<memref::AllocOp>(ArrayRef(size), element);
   buffer.setAlignment(kLineBytes);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfter(cursor.op);
@@ -67,7 +66,16 @@ Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
                         b.make<memref::DeallocOp>(buffer).getOperation()})
     op->setAttr(bufferization::BufferizationDialect::kManualDeallocation,
                 b.getUnitAttr());
-  return {operand, layout, buffer, cursor.box.offsets, b.index(0)};
+  return buffer;
+}
+
+Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
+                              int64_t copies) {
+  Layout layout(b, problem, s, operand, box);
+  Element element = operand == Operand::C ? problem.sum : s.instruction.lhs;
+  Value buffer = allocate(b.mul(layout.size, b.index(copies)),
+                          typeOf(element, b.getContext()));
+  return {operand, layout, buffer, cursor.box, b.index(0)};
 }
 
 /// Makes one copy of C for each part of a split K, and their final reduction.
@@ -182,14 +190,17 @@ int NestBuilder::countLoops() const {
   bool dynamic = llvm::any_of(
       kTileAxes, [&](Axis axis) { return problem.isDynamic(axis); });
   return dynamic && !hasPanels && s.depth() > s.innerLoopsAt &&
-                 s.loops.back().dim == s.tileDim[inner]
+                 s.loops.back().dim == s.tileDim[inner] &&
+                 !s.loops.back().spread
              ? s.depth() - 1
              : s.depth();
 }
 
 void NestBuilder::descend(const Loop &loop) {
-  scf::ForOp op = cursor.split(loop.dim, loop.step);
+  scf::ForOp op = loop.spread ? cursor.spread(loop.dim, loop.step)
+                              : cursor.split(loop.dim, loop.step);
   nest.loops.push_back(op);
+  lookahead.enter(op);
   if (problem.dims[loop.dim].axis != Axis::K)
     return;
   Value k = op.getInductionVar();
@@ -202,47 +213,12 @@ void NestBuilder::finishHere() {
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointAfter(cursor.op);
   if (std::optional<Scratch> &sums = scratches[Operand::C]) {
-    sums->origin = cursor.box.offsets;
+    sums->origin = cursor.box;
     finisher.finishFromParts(cursor.box,
                              sums->view(b, problem, cursor.box).buffer);
   } else if (product.match.epilogue) {
     when(b, lastK, [&] { finisher.finishInPlace(cursor.box); });
   }
-}
-
-/// A model's weights come from memory, and the first tile to use a panel would
-/// wait for them. So the tiles that reuse one each prefetch a part of the next.
-void NestBuilder::prefetchNextPanel(const Scratch &constant) {
-  // More than a core has miss buffers for would hold up the kernel.
-  constexpr int64_t kMostLines = 32;
-  const Layout &layout = constant.layout;
-  auto indexesIt = [&](const Loop &loop) {
-    return indexes(problem.dims[loop.dim].axis, constant.operand);
-  };
-  auto next = std::find_if(s.loops.rbegin(), s.loops.rend(), indexesIt);
-  if (layout.panelWidth == 0 || next == s.loops.rbegin() ||
-      next == s.loops.rend() || countLoops() < s.depth())
-    return;
-  const Loop &reuse = s.loops.back();
-  Sizes box = s.boxAt(s.depth() - 1);
-  int64_t bytes = problem.factor(constant.operand).storedBytes;
-  int64_t lines =
-      ceilDiv(box[layout.depthDim] * layout.panelWidth * bytes, kLineBytes);
-  int64_t share =
-      std::min(ceilDiv(lines, ceilDiv(box[reuse.dim], reuse.step)), kMostLines);
-
-  Box ahead = cursor.box;
-  ahead.offsets[next->dim] =
-      b.add(ahead.offsets[next->dim], b.index(next->step));
-  Value pass = cast<scf::ForOp>(nest.loops.back()).getInductionVar();
-  Index line = b.min(b.mul(b.div(pass, b.index(reuse.step)), b.index(share)),
-                     b.index(lines));
-  Index start = constant.offsetOf(b, problem, ahead);
-  start = b.add(start, b.mul(line, b.index(kLineBytes / bytes)));
-  for (int64_t i = 0; i < share; ++i)
-    b.make<memref::PrefetchOp>(
-        constant.buffer, b.value(b.add(start, b.index(i * kLineBytes / bytes))),
-        /*isWrite=*/false, /*localityHint=*/2U, /*isDataCache=*/true);
 }
 
 TileTag NestBuilder::makeTag() const {
@@ -266,14 +242,20 @@ void NestBuilder::build(ConstantPacker &constants) {
     Layout layout(b, problem, s, factor, product.extents);
     scratches[factor] = {factor, layout,
                          constants.pack(b, product.match, factor, layout),
-                         cursor.box.offsets, b.index(0)};
+                         cursor.box, b.index(0)};
   }
   distribute();
   for (Operand operand : kOperands)
     if (s.hasScratch(operand) && !scratches[operand])
       scratches[operand] = allocate(
-          operand, getAsIndexOpFoldResult(b.getContext(),
-                                          scratchBox(problem, s, operand)));
+          operand,
+          getAsIndexOpFoldResult(b.getContext(),
+                                 largestBox(problem, s, s.packAt[operand])));
+  for (Operand operand : kOperands)
+    if (s.aheadAt[operand] != 0)
+      lookahead.prepare(operand, [&](int64_t size) {
+        return allocate(b.index(size), b.getIndexType());
+      });
 
   for (int position = 0, depth = countLoops(); position <= depth; ++position) {
     if (position > 0)
@@ -282,7 +264,7 @@ void NestBuilder::build(ConstantPacker &constants) {
       std::optional<Scratch> &scratch = scratches[factor];
       if (!scratch || !s.hasScratch(factor) || s.packAt[factor] != position)
         continue;
-      scratch->origin = cursor.box.offsets;
+      scratch->origin = cursor.box;
       buildPacking(b, problem, s, cursor, *scratch);
     }
     if (position == s.finishAt && s.partialSums == 1)
@@ -291,7 +273,8 @@ void NestBuilder::build(ConstantPacker &constants) {
   for (Operand factor : kFactors)
     if (const std::optional<Scratch> &scratch = scratches[factor];
         scratch && !s.hasScratch(factor))
-      prefetchNextPanel(*scratch);
+      lookahead.prefetchPanel(*scratch);
+  lookahead.prefetchBlocks();
   Value start = s.stagesSums() ? b.zero(typeOf(problem.sum, b.getContext()))
                                : product.fill;
   nest.tileOps.push_back(buildTileOp(b, problem, makeTag(), cursor, scratches,

@@ -11,7 +11,9 @@ using namespace mlir;
 namespace deeptile {
 
 /// Rows that are a multiple of this many bytes apart get one more cache line
-/// between them, so that they spread over the cache's sets.
+/// between them, so that they spread over the cache's sets. Rows of whole half
+/// pages get 17: a load waits for an earlier store to the same place in any
+/// page, and stores to rows one line apart would cover many places in a row.
 static constexpr int64_t kConflictBytes = 512;
 
 static Index padRow(IndexBuilder &b, Index elements, int64_t elementBytes) {
@@ -19,8 +21,9 @@ static Index padRow(IndexBuilder &b, Index elements, int64_t elementBytes) {
   if (!count || *count * elementBytes < kLineBytes)
     return elements;
   int64_t bytes = roundUp(*count * elementBytes, kLineBytes);
-  return b.index((bytes % kConflictBytes == 0 ? bytes + kLineBytes : bytes) /
-                 elementBytes);
+  if (bytes % kConflictBytes == 0)
+    bytes += kLineBytes * (bytes % (kPageBytes / 2) == 0 ? 17 : 1);
+  return b.index(bytes / elementBytes);
 }
 
 Layout::Layout(IndexBuilder &b, const Problem &problem, const Schedule &s,
@@ -73,7 +76,9 @@ Index Scratch::offsetOf(IndexBuilder &b, const Problem &problem,
                         const Box &box) const {
   Index offset = start;
   for (unsigned d : dimsOf(problem, operand)) {
-    Index at = b.sub(box.offsets[d], origin[d]), stride = layout.strides[d];
+    Index at =
+        b.div(b.sub(box.offsets[d], origin.offsets[d]), origin.spacings[d]);
+    Index stride = layout.strides[d];
     if (static_cast<int>(d) == layout.panelDim && layout.panelWidth != 0) {
       at = b.div(at, b.index(layout.panelWidth));
       stride = layout.panelStride;
@@ -92,7 +97,9 @@ View Scratch::view(IndexBuilder &b, const Problem &problem,
   SmallVector<AffineExpr> indices;
   for (unsigned d : dimsOf(problem, operand)) {
     sizes.push_back(box.sizes[d]);
-    strides.push_back(layout.strides[d]);
+    strides.push_back(box.spacings[d] == origin.spacings[d]
+                          ? layout.strides[d]
+                          : b.mul(layout.strides[d], box.spacings[d]));
     indices.push_back(b.getAffineDimExpr(d));
     if (static_cast<int>(d) == layout.depthDim) {
       sizes.back() = b.ceilDiv(sizes.back(), depth);

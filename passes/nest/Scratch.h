@@ -48,8 +48,8 @@ struct Scratch {
   Operand operand;
   Layout layout;
   mlir::Value buffer;
-  /// The offsets of the box that it holds now, and where in `buffer` that is.
-  llvm::SmallVector<Index> origin;
+  /// The box that it holds now, and where in `buffer` that is.
+  Box origin;
   Index start;
 };
 

@@ -9,6 +9,10 @@ namespace deeptile {
 static constexpr llvm::StringLiteral kSizesAttr = "deep_tile.sizes";
 static constexpr llvm::StringLiteral kTileAttr = "deep_tile.tile";
 
+int64_t largestSize(const PossibleSizes &sizes) {
+  return sizes.empty() ? kMaxExtent : *llvm::max_element(sizes);
+}
+
 PossibleSizes cutSizes(const PossibleSizes &sizes, int64_t step) {
   if (step == 1)
     return {1};

@@ -20,6 +20,8 @@ inline constexpr int64_t kLineBytes = 64;
 /// Every extent that a loop can have at run time. Empty if any is possible.
 using PossibleSizes = llvm::SmallVector<int64_t, 2>;
 
+int64_t largestSize(const PossibleSizes &sizes);
+
 /// What is left of `sizes` in the pieces of a loop that steps by `step`.
 PossibleSizes cutSizes(const PossibleSizes &sizes, int64_t step);
 
@@ -30,6 +32,10 @@ llvm::SmallVector<PossibleSizes> getPossibleSizes(mlir::linalg::LinalgOp op);
 
 /// Marks the linalg.fill, or the scf.if around one, that starts a tile's sums.
 inline constexpr llvm::StringLiteral kInitAttr = "deep_tile.init";
+
+/// Marks a loop of prefetches, before those, that may run among the tile's
+/// steps.
+inline constexpr llvm::StringLiteral kAheadAttr = "deep_tile.ahead";
 
 /// Marks a tile op: the contraction of one innermost block.
 struct TileTag {

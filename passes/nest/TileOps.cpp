@@ -25,14 +25,20 @@ static Value cloneFactor(IndexBuilder &b, linalg::LinalgOp op,
   return mapping.lookupOrDefault(factor.root);
 }
 
-/// Zeroes the last panel if the box ends inside one of its vectors.
+/// Zeroes the last panel if a kernel will read past the box's end in it. That
+/// takes a last tile of less than a vector, which no narrower vector fits.
 static void padLastPanel(IndexBuilder &b, const Box &box,
-                         const Scratch &scratch, int64_t lanes) {
+                         const Scratch &scratch, const Schedule &s) {
+  int64_t lanes = s.grid.unit[s.vectorAxis],
+          tile = registerTile(s.grid, s.innermost)[s.vectorAxis];
   const Layout &layout = scratch.layout;
   PossibleSizes widths =
       cutSizes(box.possibleSizes[layout.panelDim], layout.panelWidth);
-  if (!widths.empty() &&
-      llvm::all_of(widths, [&](int64_t width) { return width % lanes == 0; }))
+  if (!widths.empty() && llvm::all_of(widths, [&](int64_t width) {
+        int64_t rest = width % tile;
+        return rest == 0 || rest >= lanes ||
+               (s.instruction.depth == 1 && llvm::isPowerOf2_64(rest));
+      }))
     return;
   Index extent = box.sizes[layout.panelDim], width = b.index(layout.panelWidth);
   Index rows = box.sizes[layout.outermostDim];
@@ -42,9 +48,11 @@ static void padLastPanel(IndexBuilder &b, const Box &box,
   Index offset = b.index(0);
   Value ragged;
   if (layout.panelWidth % lanes == 0) {
+    Index inPanel = b.rem(extent, width);
+    Index rest = b.rem(inPanel, b.index(tile));
     offset = b.mul(b.div(extent, width), layout.panelStride);
-    ragged = b.compare(arith::CmpIPredicate::ne, b.rem(extent, b.index(lanes)),
-                       b.index(0));
+    ragged = b.compare(arith::CmpIPredicate::ult, b.sub(rest, b.index(1)),
+                       b.index(lanes - 1));
   } else {
     // Every panel is ragged.
     length = b.mul(b.ceilDiv(extent, width), layout.panelStride);
@@ -60,8 +68,7 @@ static void splitIntoPanels(const Problem &problem, const Scratch &scratch,
                             Cursor &cursor) {
   const Layout &layout = scratch.layout;
   const PossibleSizes &widths = cursor.box.possibleSizes[layout.panelDim];
-  if (layout.panelWidth == 0 ||
-      (!widths.empty() && *llvm::max_element(widths) <= layout.panelWidth))
+  if (layout.panelWidth == 0 || largestSize(widths) <= layout.panelWidth)
     return;
   std::vector<int> order = problem.dimsByStride(scratch.operand);
   for (; order.back() != layout.panelDim; order.pop_back())
@@ -76,7 +83,7 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
   Operand factor = scratch.operand;
   Cursor cursor = from.fork();
   if (ownAxis(factor) == s.vectorAxis)
-    padLastPanel(b, cursor.box, scratch, s.grid.unit[s.vectorAxis]);
+    padLastPanel(b, cursor.box, scratch, s);
   if (scratch.layout.panelWidth != 0 && s.packing[factor] == Packing::Block)
     splitIntoPanels(problem, scratch, cursor);
 

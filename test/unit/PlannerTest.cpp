@@ -129,7 +129,7 @@ TEST(Planner, ScratchIsBoundedForDynamicExtentsToo) {
         if (!schedule.hasScratch(operand) ||
             (operand == Operand::C && schedule.partialSums > 1))
           continue;
-        Sizes box = scratchBox(problem, schedule, operand);
+        Sizes box = largestBox(problem, schedule, schedule.packAt[operand]);
         double elements = 1;
         for (int d = 0; d < problem.rank(); ++d)
           elements *= indexes(problem.dims[d].axis, operand) ? box[d] : 1;
