@@ -12,39 +12,43 @@ namespace {
 constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 3.8;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 0.7;
+constexpr double kLoopInstructions = 0.68;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.58;
+constexpr double kEntryCycles = 0.36;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 26;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 17;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.13, kUpdateCycles = 0.3;
+constexpr double kStoreCycles = 0.074, kUpdateCycles = 0.11;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8, kBurstCycles = 7.8;
+constexpr double kHiddenStores = 8.1, kBurstCycles = 8.8;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 7.1, kScatterFactor = 0.62;
+constexpr double kShuffledStoreFactor = 12, kScatterFactor = 2;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 4;
+constexpr double kUnalignedLoadFactor = 1.3, kUnalignedStoreFactor = 1.4;
+/// Loading a whole vector costs this many broadcasts of an element.
+constexpr double kVectorLoadFactor = 1.2;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.2;
 /// Vector operations to fold one more step along K into a narrow vector.
-constexpr double kFoldOperations = 3;
+constexpr double kFoldOperations = 17;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 1.6, kWidenBroadcastOperations = 4.6;
+constexpr double kWidenOperations = 1.3, kWidenBroadcastOperations = 4.8;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.88, kCrowdedFrom = 0.7;
+constexpr double kCrowding = 0.72, kCrowdedFrom = 0.71;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 1.1, kTransposeCycles = 1.7;
+constexpr double kCopyCycles = 0.87, kTransposeCycles = 1.3;
+/// The same for sums that go to C transposed, in stores of parts of lines.
+constexpr double kTransposeOutCycles = 4.2;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.5;
+constexpr double kNarrowTransposeFactor = 3.4;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 3.1, kCopyEntryCycles = 3.9;
+constexpr double kGatherCycles = 3.9, kCopyEntryCycles = 3.6;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -160,7 +164,7 @@ double KernelModel::stepCycles(int64_t rows, int64_t vectors,
   int64_t unroll = tile[Axis::K] / grid.unit[Axis::K];
   auto r = static_cast<double>(rows), v = static_cast<double>(vectors);
   auto f = static_cast<double>(folds);
-  double loads = r * row.loads + v * column.loads * f;
+  double loads = r * row.loads + v * column.loads * f * kVectorLoadFactor;
   double operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
@@ -295,8 +299,8 @@ double copyCycles(const Problem &problem, const Target &target,
   if (isContiguous(dim))
     perElement = vectors * kCopyCycles;
   else if (transposable)
-    perElement =
-        vectors * kTransposeCycles * (bytes < 4 ? kNarrowTransposeFactor : 1);
+    perElement = vectors * (sums ? kTransposeOutCycles : kTransposeCycles) *
+                 (bytes < 4 ? kNarrowTransposeFactor : 1);
   if (!sums)
     perElement += static_cast<double>(problem.factor(operand).operations) /
                   static_cast<double>(target.vectorBytes()) * 2;

@@ -5,6 +5,7 @@
 #include "analysis/model/PlanSpace.h"
 
 #include <algorithm>
+#include <map>
 
 namespace deeptile {
 namespace {
@@ -40,20 +41,10 @@ public:
   }
 
   Priced price(const Plan &plan) const {
-    Estimate cost = estimate(problem, target, plan);
-    // What the tile loops reuse must stay in cache: one core could overlap
-    // reading it from memory, but many can't.
-    Axis outer = plan.axis(Setting::OuterTileAxis);
-    double excess = std::max({cost.scratchBytes / scratchLimit,
-                              cost.workingSets[0][factorOf(outer)] / share(1),
-                              cost.workingSets[1][factorOf(across(outer))] /
-                                  std::max(share(1), share(2))});
-    // A slope and not a wall, so that the search finds its way back under it.
-    double cycles = cost.cycles * (excess > 1 ? 100 * excess : 1);
-    // By the product, a percent counts the same at every size.
-    for (const Problem &other : others)
-      cycles *= estimate(other, target, plan).cycles;
-    return {plan, cycles};
+    auto [entry, isNew] = prices.try_emplace(plan);
+    if (isNew)
+      entry->second = weigh(plan);
+    return {plan, entry->second};
   }
 
   /// Makes `choice` as well as it can be made. Returns whether that helped.
@@ -75,6 +66,23 @@ public:
   PlanSpace space;
 
 private:
+  double weigh(const Plan &plan) const {
+    Estimate cost = estimate(problem, target, plan);
+    // What the tile loops reuse must stay in cache: one core could overlap
+    // reading it from memory, but many can't.
+    Axis outer = plan.axis(Setting::OuterTileAxis);
+    double excess = std::max({cost.scratchBytes / scratchLimit,
+                              cost.workingSets[0][factorOf(outer)] / share(1),
+                              cost.workingSets[1][factorOf(across(outer))] /
+                                  std::max(share(1), share(2))});
+    // A slope and not a wall, so that the search finds its way back under it.
+    double cycles = cost.cycles * (excess > 1 ? 100 * excess : 1);
+    // By the product, a percent counts the same at every size.
+    for (const Problem &other : others)
+      cycles *= estimate(other, target, plan).cycles;
+    return cycles;
+  }
+
   double share(int level) const {
     return static_cast<double>(target.cacheShare(level, target.threads));
   }
@@ -83,6 +91,8 @@ private:
   const Target &target;
   double scratchLimit;
   std::vector<Problem> others;
+  /// Searches from different seeds often meet.
+  mutable std::map<Plan, double> prices;
 };
 
 /// The best plan that each of up to `count` seeds leads to, cheapest first.
@@ -96,6 +106,12 @@ std::vector<Priced> descend(const Search &search, size_t count) {
     found.push_back(best);
   }
   std::sort(found.begin(), found.end());
+  // Seeds that have come to the same price have most likely met.
+  found.erase(std::unique(found.begin(), found.end(),
+                          [](const Priced &x, const Priced &y) {
+                            return x.cycles == y.cycles;
+                          }),
+              found.end());
   found.resize(std::min(found.size(), count));
   for (Priced &best : found)
     for (int round = 0; round < kRounds && search.improve(best); ++round) {

@@ -168,18 +168,28 @@ static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
     shareBlock(problem, s, axis, plan.block(axis), block);
     tile[s.tileDim[axis]] = s.innermost[axis];
   }
-  std::vector<int> byC = problem.dimsByStride(Operand::C);
+  const std::vector<int> &byC = s.strideOrder[Operand::C];
   addLoops(problem, Axis::Batch, block, byC, s);
+
+  // In the order of the larger operand, which then comes back to the same
+  // pages.
+  auto addBlockLoops = [&](Axis axis) {
+    bool factorLeads =
+        problem.extent(Axis::K) * problem.storedBytes(factorOf(axis)) >
+        problem.extent(across(axis)) * problem.resultBytes;
+    addLoops(problem, axis, block,
+             factorLeads ? s.strideOrder[factorOf(axis)] : byC, s);
+  };
 
   // Staged sums cover one block of C, so K must be innermost around them.
   Axis outer = plan.axis(Setting::OuterBlockAxis);
   bool kInnermost = s.stagesSums() && s.partialSums == 1;
-  addLoops(problem, outer, block, byC, s);
+  addBlockLoops(outer);
   if (kInnermost)
-    addLoops(problem, across(outer), block, byC, s);
+    addBlockLoops(across(outer));
   s.packAt[Operand::C] = s.depth();
-  addLoops(problem, Axis::K, block, problem.dimsByStride(Operand::A), s);
-  addLoops(problem, across(outer), block, byC, s);
+  addLoops(problem, Axis::K, block, s.strideOrder[Operand::A], s);
+  addBlockLoops(across(outer));
 
   s.tileLoopsAt = s.depth();
   addLoops(problem, s.outerTileAxis, tile, byC, s);
@@ -268,6 +278,8 @@ Schedule::Schedule(const Problem &problem, const Target &target,
       vectorAxis(plan.axis(Setting::VectorAxis)),
       outerTileAxis(plan.axis(Setting::OuterTileAxis)),
       grid(instruction, target, vectorAxis) {
+  for (Operand operand : kOperands)
+    strideOrder[operand] = problem.dimsByStride(operand);
   threads.fill(1);
   granule.fill(1);
   loops.reserve(2 * problem.dims.size());

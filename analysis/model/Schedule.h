@@ -63,6 +63,8 @@ struct Schedule {
   const Instruction &instruction;
   Axis vectorAxis, outerTileAxis;
   RegisterGrid grid;
+  /// Each operand's dimensions, from the smallest stride up.
+  PerOperand<std::vector<int>> strideOrder;
   PerAxis<int> tileDim = {};
   PerAxis<int64_t> innermost = {};
   /// For each dimension: into how many parts threads cut it, their size, and

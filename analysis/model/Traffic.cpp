@@ -11,41 +11,44 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.5;
+static constexpr double kLoneStreamDelay = 0.74;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {3.4, 31, 7.5};
-static constexpr double kMissCycles[] = {0.48, 2.2, 51};
+static constexpr double kLinesToCatchUp[] = {17, 47, 3.6};
+static constexpr double kMissCycles[] = {0.17, 1.7, 84};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 37;
+static constexpr double kLeisureCycles = 98;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {0.56, 1, 1.6};
-static constexpr double kAheadMissFactor[] = {0.1, 0.5, 0.5};
-static constexpr double kResultMissFactor[] = {0.3, 1, 1.3};
+static constexpr double kCopyMissFactor[] = {3.8, 2.6, 1.8};
+static constexpr double kAheadMissFactor[] = {0.1, 0.8, 0.81};
+static constexpr double kResultMissFactor[] = {0.31, 0.88, 1.3};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 60;
+static constexpr double kOvershootCycles = 14;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 1500;
+static constexpr double kJumpingRunBytes = 1900;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 1.1;
+static constexpr double kTouchingRows = 1;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.39;
+static constexpr double kSamePageFactor = 0.47;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 1.4;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 1.6;
 /// The part of a prefetched block that is in cache, on average, beside the
 /// current one.
-static constexpr double kAheadSpace = 0.5;
+static constexpr double kAheadSpace = 0.43;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 1;
+static constexpr double kOtherWays = 1.5;
+/// Strides that crowd an operand into few sets cost all operands this part of
+/// the sets that it can't use, and the operand itself this part more.
+static constexpr double kSharedCrowding = 0.18, kOwnCrowding = 2.9;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.2, 0.63, 0.22};
-static constexpr double kAlwaysMisses[] = {1.4, 0.79, 2.5};
+static constexpr double kNeverMisses[] = {0.29, 0.36, 0.27};
+static constexpr double kAlwaysMisses[] = {1.4, 1, 2.4};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -68,45 +71,54 @@ static double kernelBytes(const Problem &problem, const Schedule &s,
 Traffic::Traffic(const Problem &problem, const Target &target,
                  const Schedule &schedule)
     : problem(problem), target(target), s(schedule), levels(s.depth() + 1) {
-
-  for (Operand operand : kOperands)
-    strideOrder[operand] = problem.dimsByStride(operand);
-
   Sizes box = s.threadBox;
-  for (int at = 0; at <= s.depth(); ++at) {
-    if (at > 0) {
-      const Loop &loop = s.loops[at - 1];
-      levels[at].trips = static_cast<double>(ceilDiv(box[loop.dim], loop.step));
-      box[loop.dim] = std::min(box[loop.dim], loop.step);
-    }
+  for (Operand operand : kOperands)
+    levels[0].shapes[operand] = shapeOf(operand, box, 0);
+  for (int at = 1; at <= s.depth(); ++at) {
+    const Loop &loop = s.loops[at - 1];
+    levels[at].trips = static_cast<double>(ceilDiv(box[loop.dim], loop.step));
+    box[loop.dim] = std::min(box[loop.dim], loop.step);
     for (Operand operand : kOperands)
-      levels[at].shapes[operand] = shapeOf(operand, box, at);
+      levels[at].shapes[operand] = indexes(problem.dims[loop.dim].axis, operand)
+                                       ? shapeOf(operand, box, at)
+                                       : levels[at - 1].shapes[operand];
   }
   for (int at = 0; at <= s.depth(); ++at)
-    for (Operand operand : kOperands) {
-      bool scratch = s.hasScratch(operand);
-      if (at == s.aheadAt[operand] && at > 0 &&
-          !(operand == Operand::C && scratch))
-        levels[at].distance +=
-            kAheadSpace * levels[at].shapes[operand].footprint;
-      if (s.packing[operand] != Packing::None)
-        levels[at].distance +=
-            workingSet(operand, scratch ? std::max(at, s.packAt[operand]) : at);
-      if (s.packing[operand] == Packing::None ||
-          (scratch && at < s.packAt[operand]))
-        levels[at].distance += levels[at].shapes[operand].footprint;
-      else if (scratch && at == s.packAt[operand])
-        levels[at].distance +=
-            levels[at].shapes[operand].elements * storedBytes(problem, operand);
-    }
+    for (Operand operand : kOperands)
+      levels[at].distance += spaceTaken(operand, at);
+}
+
+/// The cache space that `operand` and its copies take in the box at `position`.
+double Traffic::spaceTaken(Operand operand, int position) const {
+  const Shape &shape = levels[position].shapes[operand];
+  bool scratch = s.hasScratch(operand);
+  double bytes = 0;
+  if (s.packing[operand] != Packing::None)
+    bytes += workingSet(operand, scratch ? std::max(position, s.packAt[operand])
+                                         : position);
+  if (s.packing[operand] == Packing::None ||
+      (scratch && position <= s.packAt[operand]))
+    bytes += shape.footprint + kSharedCrowding * shape.crowding;
+  if (position == s.aheadAt[operand] && position > 0 &&
+      !(operand == Operand::C && scratch))
+    bytes += kAheadSpace * shape.footprint;
+  return bytes;
+}
+
+/// The reuse distance at `position`, as what `walk` reads meets it.
+double Traffic::distance(const Walk &walk, int position) const {
+  const Level &level = levels[position];
+  return level.distance +
+         (walk.inPlaceAt ? kOwnCrowding * level.shapes[walk.operand].crowding
+                         : 0);
 }
 
 Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box,
                                 int position) const {
   auto bytes = static_cast<int64_t>(storedBytes(problem, operand));
   Shape shape;
-  int64_t run = 1;
-  for (int d : strideOrder[operand]) {
+  int64_t run = 1, pitches = 0;
+  for (int d : s.strideOrder[operand]) {
     int64_t stride = s.strideAt(problem, operand, d, position);
     shape.elements *= static_cast<double>(box[d]);
     if (stride == 0 || box[d] == 1)
@@ -118,22 +130,23 @@ Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box,
       continue;
     }
     shape.runs *= static_cast<double>(box[d]);
+    pitches |= std::abs(stride) * bytes;
     shape.pitch = shape.pitch == 0 ? std::abs(stride) * bytes : shape.pitch;
   }
   const Cache &l1 = target.caches[0];
   run *= bytes;
   // On average a run reaches into one line more, less what its alignment saves.
-  int64_t lines =
-      run + l1.lineBytes - std::gcd(run | shape.pitch, l1.lineBytes);
+  int64_t lines = run + l1.lineBytes - std::gcd(run | pitches, l1.lineBytes);
   int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes), space = run;
   if (shape.pitch != 0) {
     lines = std::min(lines, std::max(shape.pitch, run));
     // Runs that are a multiple of a power of two apart share few sets.
-    space = std::max(lines, std::gcd(shape.pitch, wayBytes));
+    space = std::max(lines, std::gcd(pitches & -pitches, wayBytes));
   }
   shape.runBytes = static_cast<double>(run);
   shape.lineBytes = static_cast<double>(lines);
-  shape.footprint = shape.runs * static_cast<double>(space);
+  shape.footprint = shape.runs * static_cast<double>(lines);
+  shape.crowding = shape.runs * static_cast<double>(space - lines);
   return shape;
 }
 
@@ -172,6 +185,7 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
     // Prefetchers follow a few runs from one tile into the next.
     auto level = levels.end() - 1;
     while (level != levels.begin() &&
+           !s.loops[level - levels.begin() - 1].spread &&
            (level - 1)->shapes[operand].runs <=
                std::min(level->shapes[operand].runs, kPrefetchedStreams))
       --level;
@@ -183,7 +197,8 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
         tile[s.tileDim[ownAxis(operand)]] > 1 &&
         row > static_cast<double>(target.caches[0].lineBytes))
       streams.runBytes = std::min(streams.runBytes, kTouchingRows * row);
-    streams.runBytes *= continuation(operand, streams.runBytes);
+    if (streams.runs <= kPrefetchedStreams)
+      streams.runBytes *= continuation(operand, streams.runBytes);
     return {operand, streams, s.depth()};
   }
   Shape streams;
@@ -234,7 +249,7 @@ double Traffic::lineWaste(const Walk &walk, int level) const {
   if (!walk.inPlaceAt)
     return 1;
   int at = *walk.inPlaceAt;
-  while (at > 0 && missed(level, levels[at].distance) < 0.5)
+  while (at > 0 && missed(level, distance(walk, at)) < 0.5)
     --at;
   const Shape &kept = levels[at].shapes[walk.operand];
   return kept.runs * kept.lineBytes /
@@ -282,12 +297,12 @@ Flow Traffic::readAcross(const Walk &walk, int from, int to,
   Operand operand = walk.operand;
   double bytes =
       levels[0].shapes[operand].elements * passes(operand, from) * elementBytes;
-  Flow flow = read(walk, bytes, levels[from].distance);
+  Flow flow = read(walk, bytes, distance(walk, from));
   for (int at = from; at < to; ++at) {
     if (indexes(problem.dims[s.loops[at].dim].axis, operand))
       continue;
     const Level &inside = levels[at + 1];
-    flow += read(walk, bytes * (inside.trips - 1), inside.distance);
+    flow += read(walk, bytes * (inside.trips - 1), distance(walk, at + 1));
     bytes *= inside.trips;
   }
   return flow;
@@ -372,7 +387,7 @@ Flow Traffic::ofCopies(Operand operand) const {
                          storedBytes(problem, operand));
   flow +=
       read(scratch, copiedElements(operand) * kernelBytes(problem, s, operand),
-           levels[at].distance);
+           distance(scratch, at));
   return flow;
 }
 

@@ -55,9 +55,9 @@ private:
     int64_t pitch = 0;
     /// Bytes of the lines that one run touches.
     double lineBytes = 1;
-    /// The cache space that it all takes, counting sets that the pitch keeps
-    /// it from using.
-    double footprint = 1;
+    /// The cache space that it all takes, and that of the sets which its
+    /// strides keep it from using.
+    double footprint = 1, crowding = 0;
   };
   /// How code walks through an operand.
   struct Walk {
@@ -71,6 +71,8 @@ private:
     double cyclesPerLine = 0;
   };
   Shape shapeOf(Operand operand, const Sizes &box, int position) const;
+  double spaceTaken(Operand operand, int position) const;
+  double distance(const Walk &walk, int position) const;
   double passes(Operand operand, int position) const;
   double missed(int level, double distance) const;
   double continuation(Operand operand, double runBytes) const;
@@ -83,7 +85,7 @@ private:
   const Problem &problem;
   const Target &target;
   const Schedule &s;
-  PerOperand<std::vector<int>> strideOrder;
+
   struct Level {
     PerOperand<Shape> shapes;
     /// The reuse distance of the loop just outside, and that loop's passes.

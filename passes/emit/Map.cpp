@@ -223,10 +223,12 @@ void MapEmitter::chooseRows() {
 }
 
 Value MapEmitter::combine(const Reduction &reduction, Value x, Value y) {
-  // Without the op's flags: a promise of no overflow is only for its own order.
+  Operation *combiner = reduction.combiner;
+  // A sum's flags promise no overflow, which holds only in its own order.
+  bool keepsFlags = isa<arith::MaximumFOp, arith::MinimumFOp>(combiner);
   return b
-      .create(b.loc, reduction.combiner->getName().getIdentifier(), {x, y},
-              x.getType())
+      .create(b.loc, combiner->getName().getIdentifier(), {x, y}, x.getType(),
+              keepsFlags ? combiner->getAttrs() : ArrayRef<NamedAttribute>())
       ->getResult(0);
 }
 

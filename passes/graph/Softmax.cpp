@@ -3,11 +3,13 @@
 //   m = max(x)    e = exp(x - m)    s = sum(e)    out = (e / s) * V
 //
 // becomes `out = (e * V) / s`, which saves a pass over the scores, and divides
-// once for each output rather than for each score.
+// once for each output rather than for each score. Every `e` is first scaled by
+// one over the row's length. That cancels, and keeps `e` below the weight that
+// it stands for, so no sum overflows that would not have before.
 //
 // PyTorch's attention gives a row whose scores are all -infinity the weights 0
 // rather than NaN. That is the row whose `m` is -infinity; subtracting 0 there
-// instead makes every `e` 0, and so `s`, which is at least 1 in any other row.
+// instead makes every `e` 0, and so `s`, which is positive in any other row.
 //
 //===----------------------------------------------------------------------===//
 
@@ -63,6 +65,11 @@ static bool isZero(Value value) {
   return matchPattern(value, m_AnyZeroFloat());
 }
 
+static bool isNumber(Value value) {
+  APFloat number(0.0);
+  return matchPattern(value, m_ConstantFloat(&number)) && !number.isNaN();
+}
+
 static bool isMinusInfinity(Value value) {
   return matchPattern(value, m_NegInfFloat());
 }
@@ -91,6 +98,7 @@ struct Softmax {
   OpOperand *powers = nullptr, *sum = nullptr;
   /// `x - m`, in the op that takes the exponential.
   arith::SubFOp shift;
+  GenericOp maximum;
   bool zeroesMaskedRows = false;
 };
 
@@ -115,7 +123,7 @@ static std::optional<Softmax> matchSoftmax(GenericOp op) {
   auto select = definedBy<arith::SelectOp>(yielded(op));
   auto division =
       definedBy<arith::DivFOp>(select ? select.getFalseValue() : yielded(op));
-  // In a narrower type the undivided sums could overflow.
+  // In a narrower type the scaled powers would lose too much.
   if (!division || !(division.getType().isF32() || division.getType().isF64()))
     return std::nullopt;
   OpOperand *powers = inputOf(division.getLhs());
@@ -136,20 +144,20 @@ static std::optional<Softmax> matchSoftmax(GenericOp op) {
     return std::nullopt;
   Value candidate =
       findTerm<arith::MaximumFOp, arith::MaxNumFOp>(max, scores->get(), toRows);
-  if (!candidate || !inputOf(candidate))
+  if (!candidate || !inputOf(candidate) || !sum->get().hasOneUse() ||
+      !powers->get().hasNUses(2))
     return std::nullopt;
+  auto maximum = max->get().getDefiningOp<GenericOp>();
   if (!select)
-    return Softmax{powers, sum, shift};
+    return Softmax{powers, sum, shift, maximum};
 
   OpOperand *flag = inputOf(select.getCondition());
-  auto maximum = max->get().getDefiningOp<GenericOp>();
   if (!flag || !isZero(select.getTrueValue()) || mapOf(flag) != mapOf(sum) ||
       !flagsMaskedRows(flag, scores->get(), toRows) ||
       !definedBy<arith::MaximumFOp>(yielded(maximum)) ||
-      !startsFrom(maximum, isMinusInfinity) || !sum->get().hasOneUse() ||
-      !powers->get().hasNUses(2))
+      !startsFrom(maximum, isMinusInfinity))
     return std::nullopt;
-  return Softmax{powers, sum, shift, true};
+  return Softmax{powers, sum, shift, maximum, true};
 }
 
 /// `value`, or `replacement` where it equals `special`.
@@ -164,6 +172,47 @@ static Value substitute(OpBuilder &builder, Value value, double special,
       builder, loc, arith::CmpFPredicate::OEQ, value, number(special));
   return arith::SelectOp::create(builder, loc, isSpecial, number(replacement),
                                  value);
+}
+
+/// Scales the powers by one over the length of a row.
+static void scalePowers(const Softmax &softmax) {
+  auto exponent = softmax.powers->get().getDefiningOp<GenericOp>();
+  ImplicitLocOpBuilder builder(exponent.getLoc(), exponent);
+  AffineMap rows = relativeMap(softmax.sum, softmax.powers);
+  Value length = arith::ConstantIndexOp::create(builder, 1);
+  for (unsigned dim = 0; dim < rows.getNumDims(); ++dim)
+    if (!rows.isFunctionOfDim(dim))
+      length = builder.createOrFold<arith::MulIOp>(
+          length,
+          builder.createOrFold<tensor::DimOp>(exponent.getDpsInits()[0], dim));
+  Value power = yielded(exponent);
+  length =
+      builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(), length);
+  length = builder.createOrFold<arith::SIToFPOp>(power.getType(), length);
+  Value one =
+      arith::ConstantOp::create(builder, builder.getOneAttr(power.getType()));
+  Value scale = builder.createOrFold<arith::DivFOp>(one, length);
+  Operation *yield = exponent.getBody()->getTerminator();
+  builder.setInsertionPoint(yield);
+  yield->setOperand(0, arith::MulFOp::create(builder, power, scale));
+}
+
+/// Lets the maximum skip NaN and ignore the sign of zero, which takes a CPU
+/// less than half the work. A NaN score still makes its whole row NaN, through
+/// `s`.
+static void relaxMaximum(GenericOp maximum) {
+  if (!maximum->hasOneUse() || !startsFrom(maximum, isNumber))
+    return;
+  Block *body = maximum.getBody();
+  ImplicitLocOpBuilder builder(maximum.getLoc(), body->getTerminator());
+  Value score = body->getArgument(0), best = body->getArgument(1);
+  Value lowest = arith::ConstantOp::create(
+      builder, builder.getFloatAttr(score.getType(),
+                                    -std::numeric_limits<double>::infinity()));
+  Value number = arith::MaxNumFOp::create(builder, score, lowest);
+  IRRewriter(builder).replaceOpWithNewOp<arith::MaximumFOp>(
+      yielded(maximum).getDefiningOp(), best, number,
+      arith::FastMathFlags::nnan | arith::FastMathFlags::nsz);
 }
 
 /// Divides the product of `op` by `sum`, which the op's loops index by `rows`.
@@ -226,6 +275,8 @@ static bool deferDivision(GenericOp weights) {
   if (arith::SubFOp shift = softmax->shift; softmax->zeroesMaskedRows)
     shift.getRhsMutable().set(substitute(
         builder, shift.getRhs(), -std::numeric_limits<double>::infinity(), 0));
+  scalePowers(*softmax);
+  relaxMaximum(softmax->maximum);
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
   maps[use.getOperandNumber()] =
       relativeMap(softmax->powers, result).compose(mapOf(&use));
