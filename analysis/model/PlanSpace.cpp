@@ -104,72 +104,93 @@ Plan PlanSpace::settle(Plan plan) const {
   return plan;
 }
 
-std::vector<Plan> PlanSpace::seeds() const {
+namespace {
+/// A kind of plan, in terms of the outer and the inner tile axis.
+struct Seed {
+  Packing outer, inner, sums;
+  int64_t outerBlock, innerBlock, kBlock;
+  /// Spreads the loop over K.
+  bool streams = false;
+  bool prefetches = false;
+};
+} // namespace
+
+static std::vector<Seed> listSeeds(const Problem &problem, Axis vectorAxis,
+                                   Axis inner) {
+  constexpr Packing none = Packing::None, block = Packing::Block,
+                    panel = Packing::Panel;
+  std::vector<Seed> seeds = {
+      {none, block, none, kMaxExtent, 64, 1024},
+      {none, block, none, kMaxExtent, 256, 256},
+      {panel, block, none, kMaxExtent, 1024, 512},
+      {none, none, none, kMaxExtent, kMaxExtent, kMaxExtent}};
+  if (vectorAxis == inner)
+    seeds.push_back({block, none, block, 16, 8192, 8, /*streams=*/true});
+  // Operands that may have to be transposed go through small blocks.
+  if (vectorAxis != Axis::K &&
+      problem.rank() - problem.countDims(Axis::Batch) > 3)
+    seeds.push_back({block, block, none, 256, 256, 256, /*streams=*/false,
+                     /*prefetches=*/true});
+  return seeds;
+}
+
+/// A plan with vectors along `vectorAxis`, and a modest tile.
+Plan PlanSpace::startPlan(Axis vectorAxis) const {
   Plan plan = {};
   plan.fill(1);
   plan[Setting::InstructionId] = instructions.front()->id;
-  bool transposes = problem.rank() - problem.countDims(Axis::Batch) > 3;
+  plan[Setting::VectorAxis] = code(vectorAxis);
+  // The kernel's vectors should be contiguous in what it touches most often.
+  for (Axis axis : kTileAxes) {
+    std::vector<int> order =
+        problem.dimsByStride(axis == Axis::K ? Operand::A : Operand::C);
+    int dim = *std::find_if(order.begin(), order.end(), [&](int d) {
+      return problem.dims[d].axis == axis;
+    });
+    plan[tileDimSetting(axis)] =
+        std::count_if(problem.dims.begin(), problem.dims.begin() + dim + 1,
+                      [&](const Dim &d) { return d.axis == axis; });
+  }
+  plan = settle(plan);
+  RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
+  plan[innermostSetting(grid.rowAxis)] = 4 * grid.unit[grid.rowAxis];
+  plan[innermostSetting(grid.columnAxis)] = 2 * grid.unit[grid.columnAxis];
+  return plan;
+}
+
+std::vector<Plan> PlanSpace::seeds() const {
   std::vector<Plan> plans;
   for (Axis vectorAxis : {Axis::N, Axis::M, Axis::K}) {
-    plan[Setting::VectorAxis] = code(vectorAxis);
-    // The kernel's vectors should be contiguous in what it touches most often.
-    for (Axis axis : kTileAxes) {
-      std::vector<int> order =
-          problem.dimsByStride(axis == Axis::K ? Operand::A : Operand::C);
-      int dim = *std::find_if(order.begin(), order.end(), [&](int d) {
-        return problem.dims[d].axis == axis;
-      });
-      plan[tileDimSetting(axis)] =
-          std::count_if(problem.dims.begin(), problem.dims.begin() + dim + 1,
-                        [&](const Dim &d) { return d.axis == axis; });
-    }
-    plan = settle(plan);
-    RegisterGrid grid(plan.instruction(), target,
-                      plan.axis(Setting::VectorAxis));
-    plan[innermostSetting(grid.rowAxis)] = 4 * grid.unit[grid.rowAxis];
-    plan[innermostSetting(grid.columnAxis)] = 2 * grid.unit[grid.columnAxis];
-
+    Plan plan = startPlan(vectorAxis);
     for (Axis outer : {Axis::M, Axis::N}) {
       Axis inner = across(outer);
       plan[Setting::OuterTileAxis] = code(outer);
       plan[Setting::OuterBlockAxis] = code(inner);
-      plan[blockSetting(outer)] = kMaxExtent;
-      auto add = [&](Packing outerPacking, Packing innerPacking,
-                     int64_t innerBlock, int64_t kBlock, int64_t spread = 1,
-                     int64_t prefetch = 1) {
+      for (const Seed &seed : listSeeds(problem, vectorAxis, inner)) {
+        plan[packSetting(factorOf(outer))] = code(seed.outer);
+        plan[packSetting(factorOf(inner))] = code(seed.inner);
+        plan[Setting::PackC] = code(seed.sums);
+        plan[blockSetting(outer)] = seed.outerBlock;
+        plan[blockSetting(inner)] = seed.innerBlock;
+        plan[Setting::KBlock] = seed.kBlock;
+        plan[Setting::SpreadLoop] = seed.streams ? code(Axis::K) + 1 : 1;
         for (Operand operand : kOperands)
-          plan[prefetchSetting(operand)] = prefetch;
-        plan[Setting::SpreadLoop] = spread;
-        plan[packSetting(factorOf(outer))] = code(outerPacking);
-        plan[packSetting(factorOf(inner))] = code(innerPacking);
-        plan[blockSetting(inner)] = innerBlock;
-        plan[Setting::KBlock] = kBlock;
+          plan[prefetchSetting(operand)] = seed.prefetches ? 2 : 1;
         for (Operand factor : kFactors)
           if (problem.factor(factor).constant)
             plan[packSetting(factor)] = code(Packing::Constant);
         Plan settled = settle(plan);
         if (std::find(plans.begin(), plans.end(), settled) == plans.end())
           plans.push_back(settled);
-      };
-      add(Packing::None, Packing::Block, 64, 1024);
-      add(Packing::None, Packing::Block, 256, 256);
-      add(Packing::Panel, Packing::Block, 1024, 512);
-      add(Packing::None, Packing::None, kMaxExtent, kMaxExtent);
-      // Operands that must be transposed go through small blocks.
-      if (transposes && vectorAxis != Axis::K) {
-        plan[blockSetting(outer)] = 384;
-        add(Packing::Block, Packing::Block, 384, 256, 1, 2);
-        plan[blockSetting(outer)] = kMaxExtent;
       }
-      if (vectorAxis == inner)
-        add(Packing::Panel, Packing::None, kLargestBlock, 8, code(Axis::K) + 1);
     }
   }
   return plans;
 }
 
 /// Every tile that can't grow, within the registers and the problem.
-void PlanSpace::addTiles(Plan plan, std::vector<Plan> &plans) const {
+void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans) const {
+  Plan plan = from;
   RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
   int64_t rowUnit = grid.unit[grid.rowAxis], unit = grid.unit[grid.columnAxis];
   int64_t height = tileExtent(plan, grid.rowAxis);
@@ -192,6 +213,12 @@ void PlanSpace::addTiles(Plan plan, std::vector<Plan> &plans) const {
                          ceilDiv(kFewestSums, vectors) * rowUnit,
                          ceilDiv(rows, 2) * rowUnit}) {
       plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
+      // A block of several dimensions keeps its extent along the other ones.
+      for (Axis axis : {Axis::M, Axis::N})
+        if (problem.countDims(axis) > 1 && from.block(axis) <= kLargestBlock)
+          plan[blockSetting(axis)] =
+              ceilDiv(from.block(axis), from.innermost(axis)) *
+              plan.innermost(axis);
       plans.push_back(plan);
     }
   }

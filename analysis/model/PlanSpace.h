@@ -49,10 +49,11 @@ public:
 private:
   /// Applies the pins, and evens out the blocks that are free.
   Plan settle(Plan plan) const;
+  Plan startPlan(Axis vectorAxis) const;
   int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;
   int64_t tileExtent(const Plan &plan, Axis axis) const;
   int64_t threadExtent(const Plan &plan, Axis axis) const;
-  void addTiles(Plan plan, std::vector<Plan> &plans) const;
+  void addTiles(const Plan &from, std::vector<Plan> &plans) const;
   void addTileDims(const Plan &plan, std::vector<Plan> &plans) const;
   void addPackings(const Plan &plan, std::vector<Plan> &plans) const;
   void addBlocks(Plan plan, Axis axis, std::vector<Plan> &plans) const;

@@ -86,15 +86,15 @@ std::vector<Variant> listVariants(const Problem &problem) {
     variants.push_back({axes, limit, typical, serial});
   };
   // Batch, M, N and K from across each class, the largest first. Powers of two
-  // are the worst strides, and the others leave tails.
-  add(all, kSmallWork, {{{2, 48, 48, 32}}, {{2, 21, 21, 21}}});
+  // are the worst strides, and primes leave tails whatever the tile.
+  add(all, kSmallWork, {{{2, 47, 47, 32}}, {{2, 19, 19, 19}}});
   add({Axis::M}, kFewRows, {{{2, 2, 3072, 3072}}, {{2, 7, 2000, 2000}}});
   add({Axis::N}, kFewRows, {{{2, 3072, 2, 3072}}, {{2, 2000, 7, 2000}}});
   add({}, 0,
       {{{2, 2048, 2048, 2048}},
        {{2, 1000, 1000, 1000}},
-       {{2, 35, 2048, 1024}},
-       {{2, 135, 135, 135}}});
+       {{2, 59, 2048, 1024}},
+       {{2, 107, 107, 107}}});
   return variants;
 }
 
