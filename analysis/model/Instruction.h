@@ -56,11 +56,14 @@ struct Instruction {
   int64_t scratchRegisters() const {
     return form == Separate || form == PairSums ? 1 : 0;
   }
-  /// Registers that an operand becomes, and the operations that this takes,
-  /// each
-  /// of which needs one more.
+  /// Registers that an operand becomes, and the operations that this takes.
   int64_t operandRegisters() const { return form == Halves ? 2 : 1; }
   int64_t operandOperations() const { return form == Halves ? 2 : 0; }
+  /// Registers that hold neither sums nor operands: for those products, or for
+  /// a mask and the word that is being split.
+  int64_t reservedRegisters() const {
+    return form == Halves ? 2 : scratchRegisters();
+  }
   bool runsOn(const Target &target) const;
   bool computes(const Problem &problem) const;
   /// Whether A must be `rhs` and B `lhs`, because of their signs.

@@ -35,6 +35,8 @@ constexpr double kVectorLoadFactor = 1.2;
 constexpr double kReduceCycles = 1.2;
 /// Vector operations to fold one more step along K into a narrow vector.
 constexpr double kFoldOperations = 17;
+/// And to broadcast the elements of rows that share a register.
+constexpr double kStackOperations = 2;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
 constexpr double kWidenOperations = 1.3, kWidenBroadcastOperations = 4.8;
@@ -106,7 +108,7 @@ private:
   }
   Fetch fetch(Operand factor) const;
   Pieces pieces(Axis axis) const;
-  double stepCycles(int64_t rows, int64_t vectors, int64_t folds) const;
+  double stepCycles(int64_t rows, int64_t vectors, NarrowTile narrow) const;
   double countStores(int64_t rows, int64_t columns) const;
 
   const Problem &problem;
@@ -159,18 +161,22 @@ Pieces KernelModel::pieces(Axis axis) const {
 }
 
 double KernelModel::stepCycles(int64_t rows, int64_t vectors,
-                               int64_t folds) const {
+                               NarrowTile narrow) const {
   const Instruction &instruction = s.instruction;
   int64_t unroll = tile[Axis::K] / grid.unit[Axis::K];
   auto r = static_cast<double>(rows), v = static_cast<double>(vectors);
-  auto f = static_cast<double>(folds);
-  double loads = r * row.loads + v * column.loads * f * kVectorLoadFactor;
+  auto f = static_cast<double>(narrow.folds);
+  // Stacked rows are loaded a segment at a time, and broadcast by shuffles.
+  double stacked = narrow.stack > 1 ? r : 0;
+  double loads =
+      (r - stacked / 2) * row.loads + v * column.loads * f * kVectorLoadFactor;
   double operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
                               instruction.scratchRegisters()) +
       (r + v) * static_cast<double>(instruction.operandOperations()) +
-      r * row.operations + v * column.operations + kFoldOperations * (f - 1);
+      r * row.operations + v * column.operations + kFoldOperations * (f - 1) +
+      kStackOperations * stacked;
   auto chains = static_cast<double>(
       countChains(instruction, grid, rows * vectors, unroll));
   double arithmetic = std::max(
@@ -240,12 +246,15 @@ double KernelModel::total() const {
   double cycles = 0;
   for (auto [height, rowCount] : pieces(grid.rowAxis))
     for (auto [width, columnCount] : pieces(grid.columnAxis)) {
-      int64_t rows = ceilDiv(height, grid.unit[grid.rowAxis]);
+      NarrowTile narrow =
+          foldable ? fillNarrowTile(s.instruction, grid, height, width,
+                                    tileBox[s.tileDim[Axis::K]])
+                   : NarrowTile();
+      int64_t rows = ceilDiv(height, grid.unit[grid.rowAxis] * narrow.stack),
+              folds = narrow.folds;
       int64_t vectors = ceilDiv(width, grid.unit[grid.columnAxis]);
       auto sums = static_cast<double>(rows * vectors);
-      int64_t folds = foldable ? countFolds(s.instruction, grid, height, width,
-                                            tileBox[s.tileDim[Axis::K]])
-                               : 1;
+
       double ending = s.vectorAxis == Axis::K || folds > 1
                           ? kReduceCycles * sums
                           : kBurstCycles * std::max(sums - kHiddenStores, 0.0);
@@ -253,7 +262,7 @@ double KernelModel::total() const {
           rowCount * columnCount *
           ((folds > 1 ? steps / static_cast<double>(folds) + kernels * inside
                       : steps) *
-               stepCycles(rows, vectors, folds) +
+               stepCycles(rows, vectors, narrow) +
            loops + kernels * (kEntryCycles + ending) +
            writes * countStores(height, width));
     }

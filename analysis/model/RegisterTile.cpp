@@ -11,8 +11,8 @@ RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
     : unit{{1, 1, 1, instruction.depth}},
       rowAxis(vectorAxis == Axis::M ? Axis::N : Axis::M),
       columnAxis(across(rowAxis)),
-      registers(target.vectorRegisters - instruction.scratchRegisters() -
-                instruction.operandOperations()),
+      sumsPerVector(instruction.sumsPerVector(target)),
+      registers(target.vectorRegisters - instruction.reservedRegisters()),
       operandRegisters(instruction.operandRegisters()) {
   unit[rowAxis] = instruction.rows;
   unit[vectorAxis] *= instruction.lanes(target);
@@ -52,16 +52,23 @@ PerAxis<int64_t> registerTile(const RegisterGrid &grid,
   return tile;
 }
 
-int64_t countFolds(const Instruction &instruction, const RegisterGrid &grid,
-                   int64_t rows, int64_t columns, int64_t depth) {
-  // Interleaving the columns' steps pays only if several rows share the result,
-  // and adding up the lanes only if they have saved several steps.
-  if (instruction.depth > 1 || grid.unit[Axis::K] > 1 || rows < 3 || depth < 12)
-    return 1;
-  int64_t folds = 1;
-  while (2 * folds * columns <= grid.unit[grid.columnAxis])
-    folds *= 2;
-  return folds;
+NarrowTile fillNarrowTile(const Instruction &instruction,
+                          const RegisterGrid &grid, int64_t rows,
+                          int64_t columns, int64_t depth) {
+  // Shuffling the columns pays only if several rows share the result, and
+  // adding up folds only if they have saved several steps.
+  constexpr int64_t fewestRows = 3, fewestSteps = 12;
+  NarrowTile tile;
+  if (grid.unit[Axis::K] > 1 || rows < fewestRows)
+    return tile;
+  // Stacking needs nothing added up, but loses if it can't load whole segments.
+  int64_t segment = kSegmentBits / instruction.sum.bits;
+  if (columns == segment && depth % segment == 0)
+    tile.stack = grid.sumsPerVector / segment;
+  else if (depth >= fewestSteps)
+    while (2 * tile.folds * columns <= grid.sumsPerVector)
+      tile.folds *= 2;
+  return tile;
 }
 
 int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,

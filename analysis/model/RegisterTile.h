@@ -1,5 +1,4 @@
-//===- RegisterTile.h - The sums that a kernel keeps in registers -*- C++
-//-*-===//
+//===- RegisterTile.h - The sums that are kept in registers -----*- C++ -*-===//
 //
 // A kernel holds a grid of vector registers, `rows` high and `vectors` wide.
 //
@@ -33,7 +32,7 @@ struct RegisterGrid {
   /// Elements along `axis` that one instruction covers.
   PerAxis<int64_t> unit;
   Axis rowAxis, columnAxis;
-  int64_t registers, operandRegisters;
+  int64_t sumsPerVector, registers, operandRegisters;
 };
 
 /// The elements along M, N and K that one pass of a kernel's loop covers: all
@@ -41,12 +40,19 @@ struct RegisterGrid {
 PerAxis<int64_t> registerTile(const RegisterGrid &grid,
                               const PerAxis<int64_t> &innermost);
 
-/// A tile of `rows` by `columns` that fills at most half a vector gives its
-/// spare lanes to further steps along K, of which there are `depth`, and adds
-/// those lanes up at the end. Returns the steps in one vector. The factor of
-/// the rows must be contiguous along K.
-int64_t countFolds(const Instruction &instruction, const RegisterGrid &grid,
-                   int64_t rows, int64_t columns, int64_t depth);
+/// What a tile does with the lanes that its columns leave empty.
+struct NarrowTile {
+  /// Steps along K that lie side by side, and are added up at the end.
+  int64_t folds = 1;
+  /// Rows that share a register, each in a segment of its own.
+  int64_t stack = 1;
+};
+
+/// For a tile of `rows` by `columns` by `depth` whose rows' factor is
+/// contiguous along K.
+NarrowTile fillNarrowTile(const Instruction &instruction,
+                          const RegisterGrid &grid, int64_t rows,
+                          int64_t columns, int64_t depth);
 
 /// How many sets of sums a kernel of `sums` registers alternates between, over
 /// a loop unrolled `steps` times, so as not to wait for the instruction.

@@ -12,6 +12,8 @@
 namespace deeptile {
 
 inline constexpr int64_t kPageBytes = 4096;
+/// The span of a vector within which every CPU's shuffles are cheap.
+inline constexpr int64_t kSegmentBits = 128;
 inline constexpr int64_t kMaxThreads = 4096;
 inline constexpr int64_t kMaxCacheBytes = int64_t{1} << 40;
 

@@ -1,8 +1,8 @@
-//===- Access.cpp - Loads and stores of small patches
-//----------------------===//
+//===- Access.cpp - Loads and stores of small patches ---------------------===//
 
 #include "passes/emit/Access.h"
 
+#include "passes/nest/Cursor.h"
 #include "passes/nest/Product.h"
 #include "passes/nest/Tags.h"
 
@@ -147,12 +147,37 @@ Value Access::loadRun(Value address, int64_t size, Value limit) {
       0, size);
 }
 
-void Access::storeRun(Value address, Value vector, Value limit) {
-  if (limit)
-    b.make<vector::MaskedStoreOp>(flat, address,
-                                  makeMask(lanesOf(vector), limit), vector);
-  else
-    b.make<vector::StoreOp>(vector, flat, address);
+void Access::storeRun(Value address, Value vector) {
+  b.make<vector::StoreOp>(vector, flat, address);
+}
+
+/// Stores a piece of each row for each bit of the limit. A branch that the next
+/// tile takes too is several times cheaper than some CPUs' masked stores.
+void Access::storeUpToLimit(const Patch &patch, Values rows) {
+  Index done = b.index(0);
+  auto starts =
+      llvm::map_to_vector(llvm::seq(patch.rows.size),
+                          [&](int64_t row) { return address(patch, row, 0); });
+  for (auto size =
+           static_cast<int64_t>(llvm::bit_floor<uint64_t>(patch.lanes.size));
+       size > 0; size /= 2) {
+    Index piece = b.make<arith::AndIOp>(patch.limit, b.value(size)).getResult();
+    Value exists = b.compare(arith::CmpIPredicate::ne, piece, b.index(0));
+    when(b, exists, [&] {
+      for (auto [start, row] : llvm::zip(starts, rows)) {
+        Value at = b.value(b.add(start, done));
+        storeRun(at, slice(b, row, 0, size));
+      }
+    });
+    done = b.add(done, piece);
+    // Whole rows leave nothing for the smaller pieces.
+    if (size == 1 || size == patch.lanes.size)
+      continue;
+    for (Value &row : rows) {
+      Value whole = pad(b, row, 2 * size), rest = slice(b, whole, size, size);
+      row = b.make<arith::SelectOp>(exists, rest, slice(b, whole, 0, size));
+    }
+  }
 }
 
 Values Access::loadRows(const Patch &patch) {
@@ -220,13 +245,14 @@ Values Access::load(const Patch &patch) {
   return result;
 }
 
-/// Stores the first of `rows`, and as many more as go well with it.
 void Access::storeRows(Patch patch, ArrayRef<Value> rows) {
+  if (patch.limit && isContiguous(patch.lanes))
+    return storeUpToLimit(patch, Values(rows));
   for (int64_t row = 0, count = 1; row < patch.rows.size; row += count) {
     int64_t left = patch.rows.size - row;
     count = 1;
     if (isContiguous(patch.lanes)) {
-      storeRun(address(patch, row, 0), rows[row], patch.limit);
+      storeRun(address(patch, row, 0), rows[row]);
       continue;
     }
     if (patch.rows.loop == groupedLoop && left >= group &&

@@ -1,5 +1,4 @@
-//===- Access.h - Loads and stores of small patches --------------*- C++
-//-*-===//
+//===- Access.h - Loads and stores of small patches -------------*- C++ -*-===//
 //
 // Kernels, packing and epilogues all touch memory through this. Given a patch
 // of the iteration space, it picks the best way that an operand's strides
@@ -74,8 +73,8 @@ private:
   mlir::Value makeMask(int64_t lanes, Index count);
   mlir::Value loadRun(mlir::Value address, int64_t size,
                       mlir::Value limit = nullptr);
-  void storeRun(mlir::Value address, mlir::Value vector,
-                mlir::Value limit = nullptr);
+  void storeRun(mlir::Value address, mlir::Value vector);
+  void storeUpToLimit(const Patch &patch, Values rows);
   Values loadRows(const Patch &patch);
   mlir::Value loadInterleaved(const Patch &patch);
   void storeRows(Patch patch, llvm::ArrayRef<mlir::Value> rows);

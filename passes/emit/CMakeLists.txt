@@ -6,4 +6,5 @@ target_sources(DeepTilePasses PRIVATE
   Kernel.cpp
   Map.cpp
   MultiplyAdd.cpp
-  Shuffles.cpp)
+  Shuffles.cpp
+  Tile.cpp)

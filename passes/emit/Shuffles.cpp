@@ -2,6 +2,7 @@
 
 #include "passes/emit/Shuffles.h"
 
+#include "analysis/model/Target.h"
 #include "passes/nest/Product.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -15,7 +16,8 @@ int64_t lanesOf(Value vector) {
 }
 
 int64_t segmentLanes(Type element) {
-  return std::max<int64_t>(128 / std::max<int64_t>(bitsOf(element), 8), 1);
+  return std::max<int64_t>(kSegmentBits / std::max<int64_t>(bitsOf(element), 8),
+                           1);
 }
 
 Value splat(IndexBuilder &b, Value value, int64_t lanes) {
@@ -56,6 +58,11 @@ Value pad(IndexBuilder &b, Value vector, int64_t lanes, Value filler) {
   filler = filler ? splat(b, filler, own) : b.zero(vector.getType());
   return shuffle(b, vector, filler, lanes,
                  [&](int64_t i) { return std::min(i, own); });
+}
+
+Value repeat(IndexBuilder &b, Value vector, int64_t lanes) {
+  return shuffle(b, vector, vector, lanes,
+                 [&](int64_t i) { return i % lanesOf(vector); });
 }
 
 Value concat(IndexBuilder &b, ArrayRef<Value> vectors) {

@@ -1,7 +1,6 @@
 //===- Shuffles.h - Rearranging the lanes of vectors ------------*- C++ -*-===//
 //
-// All vectors are one-dimensional. A segment is 128 bits of one, the span
-// within which every CPU's shuffles are cheap.
+// All vectors are one-dimensional. A segment is kSegmentBits of one.
 //
 //===----------------------------------------------------------------------===//
 
@@ -35,6 +34,8 @@ mlir::Value slice(IndexBuilder &b, mlir::Value vector, int64_t start,
 /// `vector` followed by copies of the scalar `filler`, or zeros if it is null.
 mlir::Value pad(IndexBuilder &b, mlir::Value vector, int64_t lanes,
                 mlir::Value filler = nullptr);
+/// `vector` over and over, up to `lanes`.
+mlir::Value repeat(IndexBuilder &b, mlir::Value vector, int64_t lanes);
 mlir::Value concat(IndexBuilder &b, llvm::ArrayRef<mlir::Value> vectors);
 /// Lane 0 of each of `rows`, then lane 1 of each, and so on.
 mlir::Value interleave(IndexBuilder &b, llvm::ArrayRef<mlir::Value> rows);

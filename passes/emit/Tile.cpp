@@ -1,0 +1,240 @@
+//===- Tile.cpp - One register tile of a kernel ---------------------------===//
+
+#include "passes/emit/Tile.h"
+
+#include "passes/emit/MultiplyAdd.h"
+#include "passes/nest/Product.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+
+namespace deeptile {
+
+TileContext::TileContext(linalg::LinalgOp op, Body body, const TileTag &tag,
+                         const Target &target, bool expand)
+    : b(op), op(op), body(std::move(body)), tag(tag),
+      instruction(*tag.instruction), grid(instruction, target, tag.vectorAxis),
+      expand(expand), accesses(b, op), box(Cursor(b, op).box), at(box.offsets) {
+}
+
+Access *TileContext::accessOf(Operand operand) {
+  return accesses[operand == Operand::C ? op.getDpsInitOperand(0)
+                                        : body.factor(operand).inputs[0]];
+}
+
+Tile::Tile(TileContext &context, const Piece &allRows, const Piece &allColumns)
+    : c(context), b(context.b), height(allRows.size),
+      lanes(c.grid.sumsPerVector),
+      segment(kSegmentBits / c.instruction.sum.bits) {
+  int64_t k = c.tag.loop[Axis::K];
+  Access *rowFactor = c.accessOf(factorOf(c.grid.rowAxis));
+  if (!allColumns.limit && rowFactor && rowFactor->stride(k) == 1)
+    narrow = fillNarrowTile(c.instruction, c.grid, height, allColumns.size,
+                            largestSize(c.box.possibleSizes[k]));
+  // An intrinsic has one width, but other instructions also have narrower ones.
+  if (c.grid.unit[Axis::K] == 1 && narrow.stack == 1)
+    lanes = std::min<int64_t>(lanes, llvm::PowerOf2Ceil(allColumns.size) *
+                                         narrow.folds);
+  rows = cutIntoStrips(c.grid.rowAxis, allRows,
+                       c.grid.unit[c.grid.rowAxis] * narrow.stack);
+  columns = cutIntoStrips(c.grid.columnAxis, allColumns,
+                          c.grid.unit[c.grid.columnAxis]);
+}
+
+VectorType Tile::sumType() const {
+  return VectorType::get(lanes, typeOf(c.instruction.sum, b.getContext()));
+}
+
+SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
+                                             int64_t unit) const {
+  int64_t loop = c.tag.loop[axis];
+  SmallVector<Strip> strips;
+  for (int64_t shift = 0; shift < piece.size; shift += unit)
+    strips.push_back(
+        {{loop, std::min(unit, piece.size - shift), shift}, nullptr});
+  Strip &last = strips.back();
+  // A partial last vector moves back over its neighbour, which computes the
+  // same sums in the lanes that they share. That is free, and a mask is not.
+  if (axis != c.tag.vectorAxis || strips.size() == 1)
+    last.limit = piece.limit;
+  else if (piece.limit)
+    last.span = {loop, unit, -unit, piece.limit};
+  else
+    last.span = {loop, unit, piece.size - unit};
+  return strips;
+}
+
+/// The factor on `axis` over `patch`, in the instruction's type.
+Values Tile::loadFactor(Axis axis, const Patch &patch) {
+  Operand factor = factorOf(axis);
+  Type type = typeOf(c.tag.elementOf(factor), b.getContext());
+  Values vectors =
+      Evaluator(b, c.op, c.accesses, patch)
+          .vectors(beforeWidening(c.body.factor(factor).root, type));
+  for (Value &vector : vectors)
+    vector = convert(b, vector, type);
+  return vectors;
+}
+
+/// The register that the factor on `axis` gives to one instruction.
+Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
+  int64_t across = axis == c.tag.vectorAxis
+                       ? lanes / c.instruction.rows / narrow.folds
+                       : c.grid.unit[axis];
+  if (axis == c.tag.vectorAxis && c.tag.padded)
+    std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
+  Value vector = loadFactor(
+      axis, c.tag.vectorAxis == Axis::K
+                ? Patch{c.at, depth, strip.span}
+                : Patch{c.at, strip.span, depth, strip.limit, true})[0];
+
+  // What lies past the end of K, or of the strip, counts as zero.
+  int64_t group = instructionDepth(), loaded = lanesOf(vector);
+  if (loaded != across * group)
+    vector = shuffle(
+        b, vector, b.zero(vector.getType()), across * group, [&](int64_t i) {
+          return i % group < depth.size
+                     ? std::min(i / group * depth.size + i % group, loaded)
+                     : loaded;
+        });
+  int64_t total = lanes / c.instruction.rows * c.instruction.depth;
+  if (lanesOf(vector) == total)
+    return vector;
+  if (group == 1)
+    return splat(b, b.make<vector::ExtractOp>(vector, int64_t{0}), total);
+  if (narrow.folds > 1)
+    return repeat(b, vector, total);
+  // As one word, the group is broadcast by the load itself.
+  Type type = getElementTypeOrSelf(vector),
+       word = b.getIntegerType(group * bitsOf(type));
+  Value words = b.make<vector::BroadcastOp>(
+      VectorType::get(lanes, word),
+      b.make<vector::BitCastOp>(VectorType::get(1, word), vector));
+  return b.make<vector::BitCastOp>(VectorType::get(total, type), words);
+}
+
+void Tile::multiplyAdd(Value &sum, Value row, Value column) {
+  bool rowFirst = c.instruction.rows > 1 || (factorOf(c.grid.rowAxis) ==
+                                             Operand::A) != c.tag.swapsFactors;
+  sum = emitMultiplyAdd(b, c.instruction, c.expand, sum,
+                        rowFirst ? row : column, rowFirst ? column : row);
+}
+
+/// The set of sums that takes the products at `k` in a pass of the kernel's
+/// loop.
+MutableArrayRef<Value> Tile::setFor(int64_t k,
+                                    MutableArrayRef<Value> sums) const {
+  return sums.slice(k / instructionDepth() * countSums() % countOf(sums),
+                    countSums());
+}
+
+/// Each segment holds a stretch of one row along K, and broadcasts its elements
+/// one after another.
+void Tile::addStackedProducts(Span depth, MutableArrayRef<Value> sums) {
+  Values steps = loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
+  for (Value &step : steps)
+    step = repeat(b, step, lanes);
+  for (auto [r, strip] : llvm::enumerate(rows)) {
+    Values stretches = loadFactor(c.grid.rowAxis, {c.at, depth, strip.span});
+    for (Value &stretch : stretches)
+      stretch = pad(b, stretch, segment);
+    stretches.resize(narrow.stack, Value(stretches.back()));
+    Value all = concat(b, stretches);
+    for (int64_t k = 0; k < depth.size; ++k)
+      multiplyAdd(setFor(depth.shift + k, sums)[r],
+                  shuffle(b, all, all, lanes,
+                          [&](int64_t i) { return i / segment * segment + k; }),
+                  steps[k]);
+  }
+}
+
+/// Holds the operands of the tile's shorter side, and streams the other's.
+void Tile::addProducts(Span depth, MutableArrayRef<Value> sums) {
+  if (narrow.stack > 1)
+    return addStackedProducts(depth, sums);
+  size_t high = rows.size(), wide = columns.size();
+  Values rowOperands(high), columnOperands(wide);
+  for (size_t i = 0; i < high * wide; ++i) {
+    size_t row = high >= wide ? i / wide : i % high;
+    size_t column = high >= wide ? i % wide : i / high;
+    if (!columnOperands[column])
+      columnOperands[column] =
+          loadOperand(c.grid.columnAxis, columns[column], depth);
+    if (!rowOperands[row])
+      rowOperands[row] = loadOperand(c.grid.rowAxis, rows[row], depth);
+    multiplyAdd(setFor(depth.shift, sums)[row * wide + column],
+                rowOperands[row], columnOperands[column]);
+  }
+}
+
+void Tile::prefetchFactors(int64_t depth) {
+  for (Operand factor : kFactors) {
+    Access *access = c.accessOf(factor);
+    if (!access || c.tag.prefetch[factor] == 0)
+      continue;
+    Axis axis = ownAxis(factor);
+    const auto &strips = axis == c.grid.rowAxis ? rows : columns;
+    Span run = {c.tag.loop[axis], countOf(strips) * strips[0].span.size},
+         runs = {c.tag.loop[Axis::K], depth};
+    int64_t panel = roundUp(c.tag.innermost[axis], c.grid.unit[axis]);
+    // A panel is one run. Otherwise each row is one, along K or across it.
+    if (access->groupedLoop >= 0 || access->stride(runs.loop) == panel)
+      std::tie(run.size, runs.size) = std::pair(depth * panel, 1);
+    else if (access->stride(runs.loop) == 1)
+      std::swap(run, runs);
+    for (int64_t row = 0; row < runs.size; ++row)
+      access->prefetch({c.at, {}, runs}, row, c.tag.prefetch[factor],
+                       run.size * bitsOf(access->stored) / 8);
+  }
+}
+
+/// With vectors along K, each register becomes one element.
+SumPatches Tile::arrangeDots(const Values &sums) {
+  int64_t width = countOf(columns);
+  Span down = {c.tag.loop[c.grid.rowAxis], height},
+       along = {c.tag.loop[c.grid.columnAxis], width};
+  bool transposed =
+      width == 1 || c.accessOf(Operand::C)->stride(down.loop) == 1;
+  Patch patch =
+      transposed ? Patch{c.at, down, along} : Patch{c.at, along, down};
+  int64_t length = patch.lanes.size;
+  Value all = sumRuns(
+      b,
+      llvm::map_to_vector(
+          llvm::seq(countSums()),
+          [&](int64_t i) {
+            return sums[transposed ? i % length * width + i / length : i];
+          }),
+      lanes);
+  return {
+      {patch, llvm::map_to_vector(llvm::seq(patch.rows.size), [&](int64_t row) {
+         return slice(b, all, row * length, length);
+       })}};
+}
+
+SumPatches Tile::arrange(const Values &sums) {
+  if (c.tag.vectorAxis == Axis::K)
+    return arrangeDots(sums);
+  // Each vector holds `stacked` rows, `pitch` lanes apart.
+  int64_t stacked = c.instruction.rows * narrow.stack,
+          pitch = lanes / stacked / narrow.folds;
+  Values vectors = sums;
+  if (narrow.folds > 1) {
+    vectors = {sumRuns(b, sums, narrow.folds)};
+    stacked = height;
+  }
+  SumPatches patches;
+  for (auto [column, strip] : llvm::enumerate(columns)) {
+    patches.push_back(
+        {{c.at, strip.span, {c.tag.loop[c.grid.rowAxis], height}, strip.limit},
+         {}});
+    for (int64_t row = 0; row < height; ++row)
+      patches.back().second.push_back(
+          slice(b, vectors[row / stacked * columns.size() + column],
+                row % stacked * pitch, strip.span.size));
+  }
+  return patches;
+}
+
+} // namespace deeptile
