@@ -94,6 +94,9 @@ struct Factor {
   int64_t operations = 0;
   /// Its one input is a constant that may be packed at compile time.
   bool constant = false;
+  /// Bytes that the program reads between two runs of the contraction, where
+  /// known.
+  double bytesBetweenRuns = 0;
   /// The function may trap, so it must never see the unused lanes of a vector.
   bool mayTrap = false;
 };

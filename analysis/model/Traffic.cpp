@@ -108,9 +108,14 @@ double Traffic::spaceTaken(Operand operand, int position) const {
 /// The reuse distance at `position`, as what `walk` reads meets it.
 double Traffic::distance(const Walk &walk, int position) const {
   const Level &level = levels[position];
-  return level.distance +
-         (walk.inPlaceAt ? kOwnCrowding * level.shapes[walk.operand].crowding
-                         : 0);
+  double bytes = level.distance;
+  if (walk.inPlaceAt)
+    bytes += kOwnCrowding * level.shapes[walk.operand].crowding;
+  if (position == 0 && walk.operand != Operand::C &&
+      (walk.inPlaceAt || !s.hasScratch(walk.operand)))
+    bytes += problem.factor(walk.operand).bytesBetweenRuns /
+             static_cast<double>(s.team);
+  return bytes;
 }
 
 Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box,

@@ -70,6 +70,8 @@ private:
   Constant *find(const Contraction &match, Operand factor);
 
   llvm::StringMap<Constant> constants;
+  /// Of all that contractions read.
+  double totalBytes = 0;
 };
 
 } // namespace
@@ -79,6 +81,12 @@ static int64_t countUses(Value buffer) {
   for (Operation *user : buffer.getUsers())
     count += isa<ViewLikeOpInterface>(user) ? countUses(user->getResult(0)) : 1;
   return count;
+}
+
+static double bytesOf(memref::GlobalOp global) {
+  MemRefType type = global.getType();
+  return static_cast<double>(type.getNumElements()) *
+         type.getElementTypeBitWidth() / 8;
 }
 
 ConstantUses::ConstantUses(Operation *root, ArrayRef<Decision> decisions) {
@@ -99,8 +107,10 @@ ConstantUses::ConstantUses(Operation *root, ArrayRef<Decision> decisions) {
           view.insert(view.end(), {static_cast<int64_t>(dim.axis), dim.extent,
                                    dim.strides[factor]});
       Constant &constant = constants[global.getSymName()];
-      if (constant.view.empty())
+      if (constant.view.empty()) {
         constant.view = view;
+        totalBytes += bytesOf(global);
+      }
       constant.otherUses -= constant.view == view ? 1 : 0;
     }
 }
@@ -117,13 +127,17 @@ ConstantUses::Constant *ConstantUses::find(const Contraction &match,
 void ConstantUses::constrain(const Contraction &match, Problem &problem,
                              Pins &pins) {
   for (Operand factor : kFactors) {
+    Factor &source = factor == Operand::A ? problem.a : problem.b;
+    // A model reads all its other weights before it comes back to these.
+    if (memref::GlobalOp global = findConstant(match, factor))
+      source.bytesBetweenRuns = std::max(totalBytes - bytesOf(global), 0.0);
     Constant *constant = find(match, factor);
     if (!constant)
       continue;
     const std::optional<Plan> &first = constant->first;
     if (first && first->packing(factor) != Packing::Constant)
       continue;
-    (factor == Operand::A ? problem.a : problem.b).constant = true;
+    source.constant = true;
     if (!first || pins[Setting::InstructionId] || pins[Setting::VectorAxis] ||
         !first->instruction().computes(problem))
       continue;

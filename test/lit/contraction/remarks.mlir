@@ -9,7 +9,7 @@
 // A plan is spelled as it is pinned, whatever the pins' integer types.
 func.func @pinned(%a: tensor<90x90xf32>) -> tensor<90x90xf32> {
   // CHECK: remarks.mlir:[[@LINE+2]]:{{.*}}[Passed]{{.*}}plan {BatchThreads = 1, MThreads = {{[0-9]+}},
-  // CHECK-SAME: KThreads = 3, {{.*}} KBlock = 7, innermostMBlock = 200, {{.*}} packC = {{[12]}}}
+  // CHECK-SAME: KThreads = 3, {{.*}} KBlock = 7, innermostMBlock = 200, {{.*}} prefetchC = {{[12]}}}
   %c = linalg.matmul {KThreads = 3 : i32, KBlock = 7 : index, innermostMBlock = 200 : ui8}
       ins(%a, %a : tensor<90x90xf32>, tensor<90x90xf32>) outs(%a : tensor<90x90xf32>) -> tensor<90x90xf32>
   return %c : tensor<90x90xf32>
