@@ -212,6 +212,10 @@ void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans) const {
                          std::max<int64_t>(rows - 1, 1) * rowUnit,
                          ceilDiv(kFewestSums, vectors) * rowUnit,
                          ceilDiv(rows, 2) * rowUnit}) {
+      // Narrower tails need all the rows that they can get, to hide latency.
+      if (problem.isDynamic(grid.columnAxis) &&
+          size < (problem.isDynamic(grid.rowAxis) ? rows * rowUnit : even))
+        continue;
       plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
       // A block of several dimensions keeps its extent along the other ones.
       for (Axis axis : {Axis::M, Axis::N})

@@ -180,20 +180,34 @@ void NestBuilder::distribute() {
   parts->start = b.mul(part, parts->layout.size);
 }
 
-/// A tile op of dynamic size first finds out which kernel to run. Unless panels
-/// are in the way, it takes over the last loop, and so finds out once per row.
+/// A tile op whose size varies first finds out which kernel to run. If it takes
+/// over the loops that make it vary, it finds out less often, or at compile
+/// time.
 int NestBuilder::countLoops() const {
-  Axis inner = across(s.outerTileAxis);
-  Operand factor = factorOf(inner);
-  bool hasPanels = s.packing[factor] != Packing::None &&
-                   s.layout[factor] == PanelLayout::Interleaved;
-  bool dynamic = llvm::any_of(
-      kTileAxes, [&](Axis axis) { return problem.isDynamic(axis); });
-  return dynamic && !hasPanels && s.depth() > s.innerLoopsAt &&
-                 s.loops.back().dim == s.tileDim[inner] &&
-                 !s.loops.back().spread
-             ? s.depth() - 1
-             : s.depth();
+  bool varies =
+      llvm::any_of(kTileAxes,
+                   [&](Axis axis) { return problem.isDynamic(axis); }) ||
+      llvm::any_of(ArrayRef(s.loops).drop_front(s.tileLoopsAt),
+                   [&](const Loop &loop) {
+                     return s.threadBox[loop.dim] % loop.step != 0;
+                   });
+  // Packing, finishing and prefetching stay at their places in the nest.
+  int least = product.match.epilogue ? std::max(s.finishAt, s.tileLoopsAt)
+                                     : s.tileLoopsAt;
+  for (Operand operand : kOperands)
+    least = std::max(least,
+                     s.aheadAt[operand] != 0 ? s.depth() : s.packAt[operand]);
+  int count = s.depth();
+  for (; varies && count > least; --count) {
+    const Loop &loop = s.loops[count - 1];
+    Axis axis = problem.dims[loop.dim].axis;
+    bool hasPanels = s.packing[factorOf(axis)] != Packing::None &&
+                     s.layout[factorOf(axis)] == PanelLayout::Interleaved;
+    if (loop.dim != s.tileDim[axis] || loop.spread || hasPanels ||
+        s.packing[factorOf(across(axis))] == Packing::Constant)
+      break;
+  }
+  return count;
 }
 
 void NestBuilder::descend(const Loop &loop) {
