@@ -212,9 +212,9 @@ void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans) const {
                          std::max<int64_t>(rows - 1, 1) * rowUnit,
                          ceilDiv(kFewestSums, vectors) * rowUnit,
                          ceilDiv(rows, 2) * rowUnit}) {
-      // Narrower tails need all the rows that they can get, to hide latency.
+      // A tail of one vector needs a few rows, to hide some of the latency.
       if (problem.isDynamic(grid.columnAxis) &&
-          size < (problem.isDynamic(grid.rowAxis) ? rows * rowUnit : even))
+          size < std::min(even, kFewestSums / 2 * rowUnit))
         continue;
       plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
       // A block of several dimensions keeps its extent along the other ones.

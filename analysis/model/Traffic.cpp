@@ -11,44 +11,44 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 0.91;
+static constexpr double kLoneStreamDelay = 1.3;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {17, 39, 2.7};
-static constexpr double kMissCycles[] = {0.14, 2.9, 110};
+static constexpr double kLinesToCatchUp[] = {17, 38, 2.7};
+static constexpr double kMissCycles[] = {0.065, 2.6, 120};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 100;
+static constexpr double kLeisureCycles = 95;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {5, 1.8, 1.4};
+static constexpr double kCopyMissFactor[] = {4.2, 1.5, 1.1};
 static constexpr double kAheadMissFactor[] = {0.1, 1.3, 0.51};
-static constexpr double kResultMissFactor[] = {0.3, 0.46, 2.5};
+static constexpr double kResultMissFactor[] = {0.28, 0.34, 2.3};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 36;
+static constexpr double kOvershootCycles = 35;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 1900;
+static constexpr double kJumpingRunBytes = 1800;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
 static constexpr double kTouchingRows = 1;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.37;
+static constexpr double kSamePageFactor = 0.44;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 1.7;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 1.6;
 /// The part of a prefetched block that is in cache, on average, beside the
 /// current one.
-static constexpr double kAheadSpace = 0.39;
+static constexpr double kAheadSpace = 0.43;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 1.9;
+static constexpr double kOtherWays = 2.1;
 /// Strides that crowd an operand into few sets cost all operands this part of
 /// the sets that it can't use, and the operand itself this part more.
-static constexpr double kSharedCrowding = 0.14, kOwnCrowding = 0.99;
+static constexpr double kSharedCrowding = 0.22, kOwnCrowding = 0.73;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.31, 0.14, 0.42};
-static constexpr double kAlwaysMisses[] = {1.1, 1.3, 2.5};
+static constexpr double kNeverMisses[] = {0.25, 0.14, 0.39};
+static constexpr double kAlwaysMisses[] = {1.1, 1.3, 3.2};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)

@@ -16,7 +16,7 @@ struct Steps {
   /// Otherwise it is one masked piece of a multiple of this size, or, if this
   /// is 0, pieces of `smaller` sizes, which end in 1.
   int64_t maskUnit = 0;
-  llvm::SmallVector<int64_t, 3> smaller = {1};
+  llvm::SmallVector<int64_t, 4> smaller = {1};
 };
 
 struct Piece {

@@ -189,7 +189,7 @@ void KernelEmitter::prefetchResult(const Piece &rows, const Piece &columns) {
 
 void KernelEmitter::emit() {
   PerAxis<Steps> steps;
-  steps[grid.rowAxis] = {{size[grid.rowAxis]}, 0, {4, 2, 1}};
+  steps[grid.rowAxis] = {{size[grid.rowAxis]}, 0, {4, 3, 2, 1}};
   steps[grid.columnAxis] = {
       {size[grid.columnAxis]},
       tag.vectorAxis == Axis::K ? 0 : grid.unit[grid.columnAxis],
