@@ -11,23 +11,23 @@
 namespace deeptile {
 
 /// Cycles to enter and leave a parallel region, for each doubling of its team.
-static constexpr double kWakeCycles = 4600;
+static constexpr double kWakeCycles = 4800;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 0.77, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 2.8, kDynamicLoopCycles = 20;
 /// Where threads share the rows of C, each one's prefetcher takes lines from
 /// its neighbour. That costs this many cycles for each row, each time it is
 /// written.
 static constexpr double kSharedRowCycles = 120;
 /// Cycles to look up a line of the next block and prefetch it.
-static constexpr double kPrefetchCycles = 0.41;
+static constexpr double kPrefetchCycles = 0.29;
 /// Cycles to find the place and the size of a pass of a spread loop.
-static constexpr double kSpreadCycles = 1.1;
+static constexpr double kSpreadCycles = 2.1;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 0.71;
+static constexpr double kRefetchFactor = 0.48;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {

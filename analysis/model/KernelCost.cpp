@@ -10,47 +10,47 @@ namespace {
 
 // What a recent out-of-order core keeps up in one cycle.
 constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 3.8;
+constexpr double kInstructionsPerCycle = 3.5;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 0.51;
+constexpr double kLoopInstructions = 1.6;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.23;
+constexpr double kEntryCycles = 0.14;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 19;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 12;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.046, kUpdateCycles = 0.075;
+constexpr double kStoreCycles = 0.045, kUpdateCycles = 0.081;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8.1, kBurstCycles = 8.2;
+constexpr double kHiddenStores = 7.9, kBurstCycles = 7.4;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 17, kScatterFactor = 2.1;
+constexpr double kShuffledStoreFactor = 19, kScatterFactor = 1.5;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.1, kUnalignedStoreFactor = 1.9;
+constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 2.3;
 /// Loading a whole vector costs this many broadcasts of an element.
 constexpr double kVectorLoadFactor = 1.2;
 /// Cycles to reduce a register to one sum.
-constexpr double kReduceCycles = 1.5;
+constexpr double kReduceCycles = 1.7;
 /// Vector operations to fold one more step along K into a narrow vector.
-constexpr double kFoldOperations = 3.8;
+constexpr double kFoldOperations = 2.5;
 /// And to broadcast the elements of rows that share a register.
-constexpr double kStackOperations = 3.5;
+constexpr double kStackOperations = 3.3;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 0.47, kWidenBroadcastOperations = 4.9;
+constexpr double kWidenOperations = 0.87, kWidenBroadcastOperations = 4.9;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.87, kCrowdedFrom = 0.71;
+constexpr double kCrowding = 0.96, kCrowdedFrom = 0.77;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.36, kTransposeCycles = 1.3;
+constexpr double kCopyCycles = 0.87, kTransposeCycles = 1.6;
 /// The same for sums that go to C transposed, in stores of parts of lines.
-constexpr double kTransposeOutCycles = 5.3;
+constexpr double kTransposeOutCycles = 3.6;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.7;
+constexpr double kNarrowTransposeFactor = 2.4;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 4.1, kCopyEntryCycles = 2.1;
+constexpr double kGatherCycles = 1.9, kCopyEntryCycles = 1.6;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {

@@ -24,6 +24,13 @@ static int64_t code(Enum value) {
   return static_cast<int64_t>(value);
 }
 
+/// Whether a factor is used so few times that reading it takes a good part of
+/// the time. Only then is it worth spreading a loop.
+static bool isSkinny(const Problem &problem) {
+  constexpr int64_t fewUses = 48;
+  return std::min(problem.extent(Axis::M), problem.extent(Axis::N)) <= fewUses;
+}
+
 PlanSpace::PlanSpace(const Problem &problem, const Target &target,
                      const Pins &pins)
     : problem(problem), target(target), pins(pins),
@@ -124,7 +131,7 @@ static std::vector<Seed> listSeeds(const Problem &problem, Axis vectorAxis,
       {none, block, none, kMaxExtent, 256, 256},
       {panel, block, none, kMaxExtent, 1024, 512},
       {none, none, none, kMaxExtent, kMaxExtent, kMaxExtent}};
-  if (vectorAxis == inner)
+  if (vectorAxis == inner && isSkinny(problem))
     seeds.push_back({block, none, block, 16, 8192, 8, /*streams=*/true});
   // Operands that may have to be transposed go through small blocks.
   if (vectorAxis != Axis::K &&
@@ -334,7 +341,8 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
         code(across(plan.axis(Setting::OuterBlockAxis)));
     break;
   case Choice::Spread:
-    for (int64_t value = 1; value <= code(Axis::K) + 1; ++value) {
+    for (int64_t value = 1;
+         value <= (isSkinny(problem) ? code(Axis::K) + 1 : 1); ++value) {
       plans.push_back(plan);
       plans.back()[Setting::SpreadLoop] = value;
     }

@@ -11,6 +11,9 @@
 
 namespace deeptile {
 
+/// Scratch is aligned to this, so that no two threads share a cache line, and
+/// prefetches are this far apart.
+inline constexpr int64_t kLineBytes = 64;
 inline constexpr int64_t kPageBytes = 4096;
 /// The span of a vector within which every CPU's shuffles are cheap.
 inline constexpr int64_t kSegmentBits = 128;

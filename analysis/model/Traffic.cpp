@@ -11,44 +11,50 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 1.3;
+static constexpr double kLoneStreamDelay = 1.9;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {17, 38, 2.7};
-static constexpr double kMissCycles[] = {0.065, 2.6, 120};
+static constexpr double kLinesToCatchUp[] = {18, 33, 11};
+static constexpr double kMissCycles[] = {0.054, 1.9, 63};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 95;
+static constexpr double kLeisureCycles = 97;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {4.2, 1.5, 1.1};
-static constexpr double kAheadMissFactor[] = {0.1, 1.3, 0.51};
-static constexpr double kResultMissFactor[] = {0.28, 0.34, 2.3};
+static constexpr double kCopyMissFactor[] = {5.2, 0.97, 5.4};
+static constexpr double kAheadMissFactor[] = {0.1, 1.4, 0.54};
+static constexpr double kResultMissFactor[] = {0.25, 0.16, 0.32};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 35;
+static constexpr double kOvershootCycles = 36;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 1800;
+static constexpr double kJumpingRunBytes = 2500;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 1;
+static constexpr double kTouchingRows = 1.2;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.44;
+static constexpr double kSamePageFactor = 0.63;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 1.6;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 1.5;
+/// If the inner tile loops pass over this many pages of C, each tile waits for
+/// the page table for each of its rows, which no prefetch hides.
+static constexpr double kSecondTlbPages = 1400, kPageWalkCycles = 24;
+/// A line that a copy writes is fetched and later written back, which costs
+/// this many reads.
+static constexpr double kWriteFactor = 1.3;
 /// The part of a prefetched block that is in cache, on average, beside the
 /// current one.
-static constexpr double kAheadSpace = 0.43;
+static constexpr double kAheadSpace = 0.57;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 2.1;
+static constexpr double kOtherWays = 3.6;
 /// Strides that crowd an operand into few sets cost all operands this part of
 /// the sets that it can't use, and the operand itself this part more.
-static constexpr double kSharedCrowding = 0.22, kOwnCrowding = 0.73;
+static constexpr double kSharedCrowding = 0.2, kOwnCrowding = 0.61;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.25, 0.14, 0.39};
-static constexpr double kAlwaysMisses[] = {1.1, 1.3, 3.2};
+static constexpr double kNeverMisses[] = {0.26, 0.05, 0.35};
+static constexpr double kAlwaysMisses[] = {0.96, 1.2, 5.2};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -229,9 +235,12 @@ double Traffic::setOverflow() const {
   const Cache &l1 = target.caches[0];
   int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes);
   double ways = kOtherWays;
+  // A kernel with a loop along K is seldom at the rows of C.
+  bool loops = countKernelPasses(problem, s) > kMaxUnrolledSteps;
   for (Operand operand : kOperands) {
     const Shape &rows = levels.back().shapes[operand];
-    if (s.packing[operand] == Packing::None && rows.pitch != 0 &&
+    if (s.packing[operand] == Packing::None &&
+        (operand != Operand::C || !loops) && rows.pitch != 0 &&
         rows.runs <= 2 * kPrefetchedStreams)
       ways += rows.runs * static_cast<double>(std::gcd(rows.pitch, wayBytes)) /
               static_cast<double>(wayBytes);
@@ -333,12 +342,16 @@ Flow Traffic::ofKernels(Operand operand) const {
     if (problem.dims[d].axis == Axis::K &&
         problem.dims[d].strides[operand] == 1 && inner > 1)
       flow.transfer[0] *= static_cast<double>(std::min<int64_t>(box[d], 16));
-  double pages =
-      tile.runs * std::min(1.0, static_cast<double>(tile.pitch) / kPageBytes);
+  double pages = tile.pages();
   double tiles = passes(operand, s.depth()) *
                  levels[0].shapes[operand].elements / tile.elements;
   if (walk.inPlaceAt && pages > kTlbPages)
     flow.stalls += kTlbMissCycles * pages * tiles;
+  if (walk.inPlaceAt && operand == Operand::C && s.innerLoopsAt < s.depth())
+    flow.stalls += kPageWalkCycles * pages * tiles *
+                   std::min(levels[s.innerLoopsAt].shapes[operand].pages() /
+                                kSecondTlbPages,
+                            1.0);
   if (walk.inPlaceAt && operand != Operand::C && inner > 1 &&
       tile.runs > kPrefetchedStreams)
     flow.stalls += kOvershootCycles * tiles * missed(1, levels[0].distance);
@@ -390,9 +403,10 @@ Flow Traffic::ofCopies(Operand operand) const {
   Flow flow = readAcross(source, s.aheadAt[operand],
                          operand == Operand::C ? s.aheadAt[operand] : at,
                          storedBytes(problem, operand));
-  flow +=
-      read(scratch, copiedElements(operand) * kernelBytes(problem, s, operand),
-           distance(scratch, at));
+  flow += read(scratch,
+               (operand == Operand::C ? 1 : kWriteFactor) *
+                   copiedElements(operand) * kernelBytes(problem, s, operand),
+               distance(scratch, at));
   return flow;
 }
 

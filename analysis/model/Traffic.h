@@ -15,6 +15,8 @@
 
 #include "analysis/model/Schedule.h"
 
+#include <algorithm>
+
 namespace deeptile {
 
 struct Flow {
@@ -58,6 +60,10 @@ private:
     /// The cache space that it all takes, and that of the sets which its
     /// strides keep it from using.
     double footprint = 1, crowding = 0;
+
+    double pages() const {
+      return runs * std::min(1.0, static_cast<double>(pitch) / kPageBytes);
+    }
   };
   /// How code walks through an operand.
   struct Walk {

@@ -116,7 +116,9 @@ llvm::Expected<Contraction> matchContraction(linalg::LinalgOp op) {
   if (match->space.rank() > kMaxDims)
     return decline("it has more than " + llvm::Twine(kMaxDims) + " dimensions");
   match->problem = readProblem(*match, &match->smallScalars);
-  match->wideProblem = readProblem(*match, nullptr);
+  match->wideProblem = match->smallScalars.empty()
+                           ? match->problem
+                           : readProblem(*match, nullptr);
   // The assumption is of use only if it narrows both factors.
   if (std::max(match->problem.a.value.bits, match->problem.b.value.bits) ==
       std::max(match->wideProblem.a.value.bits,

@@ -73,7 +73,9 @@ void KernelEmitter::prefetchAhead(ArrayRef<int64_t> outerLoops, int64_t depth) {
 
   for (scf::ForOp loop : ahead) {
     int64_t lines = getConstantIntValue(loop.getUpperBound()).value_or(0);
-    for (int64_t i = 0, each = ceilDiv(lines, passes); i < each; ++i) {
+    for (int64_t i = 0, each = std::min(ceilDiv(lines, passes),
+                                        kMostPrefetchesPerPass);
+         i < each; ++i) {
       Index line = b.add(b.mul(pass, b.index(each)), b.index(i));
       IRMapping mapping;
       mapping.map(loop.getInductionVar(),

@@ -10,6 +10,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "analysis/model/Target.h"
 #include "passes/Passes.h"
 #include "passes/lower/Lower.h"
 
@@ -30,8 +31,6 @@ namespace deeptile {
 /// Bytes of one scope's stack arena. A thread is in at most two scopes that
 /// have one, which leaves half of the promised 256 KiB for spills and OpenMP.
 constexpr int64_t kStackBytes = int64_t{64} * 1024;
-/// A cache line, so that no two threads' slots share one.
-constexpr int64_t kAlignment = 64;
 /// More bytes than any address space has, and far from overflowing.
 constexpr double kTooManyBytes = 0x1p52;
 
@@ -75,7 +74,7 @@ static std::optional<int64_t> boundBytes(memref::AllocOp alloc) {
         static_cast<double>(bytes) >= kTooManyBytes)
       return std::nullopt;
   }
-  return static_cast<int64_t>(llvm::alignTo(bytes, kAlignment));
+  return static_cast<int64_t>(llvm::alignTo(bytes, kLineBytes));
 }
 
 /// The temporaries in `block` and in the sequential ops nested in it.
@@ -88,7 +87,7 @@ static void collect(Block &block, size_t &place,
       MemRefType type = alloc.getType();
       if (type.getLayout().isIdentity() && !type.getMemorySpace() &&
           hasPlainElements(type) &&
-          alloc.getAlignment().value_or(1) <= kAlignment)
+          alloc.getAlignment().value_or(1) <= kLineBytes)
         births[alloc] = place;
     } else if (auto dealloc = dyn_cast<memref::DeallocOp>(op)) {
       if (size_t birth = births.lookup(dealloc.getMemref())) {
@@ -194,7 +193,7 @@ public:
   void placeOnStack() {
     int64_t bytes = getConstantIntValue(offsets.back()).value_or(0);
     Value memory = memref::AllocaOp::create(
-        builder, bytesType(bytes), builder.getI64IntegerAttr(kAlignment));
+        builder, bytesType(bytes), builder.getI64IntegerAttr(kLineBytes));
     moveIn(memory, constant(0));
   }
 
@@ -227,8 +226,8 @@ private:
     for (Value size : getValueOrCreateConstantIndexOp(
              builder, builder.getLoc(), temporary.alloc.getMixedSizes()))
       bytes = builder.createOrFold<arith::MulIOp>(bytes, size);
-    bytes = arith::AddIOp::create(builder, bytes, constant(kAlignment - 1));
-    return arith::AndIOp::create(builder, bytes, constant(-kAlignment));
+    bytes = arith::AddIOp::create(builder, bytes, constant(kLineBytes - 1));
+    return arith::AndIOp::create(builder, bytes, constant(-kLineBytes));
   }
 
   Value allocate(int64_t copies, Operation *end) {
@@ -236,7 +235,7 @@ private:
         builder.createOrFold<arith::MulIOp>(offsets.back(), constant(copies));
     auto memory = memref::AllocOp::create(builder, getAsOpFoldResult(bytes),
                                           builder.getI8Type());
-    memory.setAlignment(kAlignment);
+    memory.setAlignment(kLineBytes);
     OpBuilder atEnd(end);
     memref::DeallocOp::create(atEnd, builder.getLoc(), memory);
     return memory;

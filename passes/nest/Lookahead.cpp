@@ -9,9 +9,6 @@ using namespace mlir;
 
 namespace deeptile {
 
-/// More prefetches than this in one pass of a kernel's loop only hold it up.
-static constexpr int64_t kMostLinesPerPass = 32;
-
 static void prefetch(IndexBuilder &b, Value buffer, ArrayRef<Index> indices) {
   b.make<memref::PrefetchOp>(buffer,
                              getValueOrCreateConstantIndexOp(b, b.loc, indices),
@@ -129,9 +126,9 @@ void Lookahead::buildShare(int position, int64_t lines,
         lines);
   }
   int64_t passes = std::min(countKernelPasses(problem, s), lines);
-  int64_t share = std::min(
-      std::clamp(ceilDiv(lines, tiles), passes, kMostLinesPerPass * passes),
-      lines);
+  int64_t share = std::min(std::clamp(ceilDiv(lines, tiles), passes,
+                                      kMostPrefetchesPerPass * passes),
+                           lines);
   Index first = b.min(b.mul(tile, b.index(share)), b.index(lines - share));
 
   Value from = b.value(0), to = b.value(share);

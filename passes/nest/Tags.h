@@ -14,9 +14,6 @@
 
 namespace deeptile {
 
-/// Scratch is aligned to this, and prefetches are this far apart.
-inline constexpr int64_t kLineBytes = 64;
-
 /// Every extent that a loop can have at run time. Empty if any is possible.
 using PossibleSizes = llvm::SmallVector<int64_t, 2>;
 
@@ -36,6 +33,9 @@ inline constexpr llvm::StringLiteral kInitAttr = "deep_tile.init";
 /// Marks a loop of prefetches, before those, that may run among the tile's
 /// steps.
 inline constexpr llvm::StringLiteral kAheadAttr = "deep_tile.ahead";
+
+/// More prefetches than this in one pass of a kernel's loop only hold it up.
+inline constexpr int64_t kMostPrefetchesPerPass = 32;
 
 /// Marks a tile op: the contraction of one innermost block.
 struct TileTag {

@@ -169,6 +169,50 @@ TEST(Plans, ThreadsAndBlocksThatDivideNothing) {
   EXPECT_TRUE(areTiledRight(programs));
 }
 
+TEST(Plans, SpreadLoopsTakeEveryElementOnce) {
+  Programs programs;
+  for (const char *pins :
+       {"spreadLoop = 2, vectorAxis = 2, innermostMBlock = 4, packA = 1",
+        "spreadLoop = 3, vectorAxis = 3, innermostNBlock = 3, outerTileAxis = "
+        "2, packB = 2, packC = 2",
+        "spreadLoop = 4, vectorAxis = 2, KBlock = 8, packA = 2, packB = 2"}) {
+    // The mask reads its position, which is no longer the loop's.
+    Case spread = matmul(23, 25, 35)
+                      .with(&Case::pins, pins)
+                      .with(&Case::epilogues, {Epilogue::Mask});
+    programs.push_back(spread);
+    programs.push_back(spread.with(&Case::dynamic, "mnk"));
+  }
+  EXPECT_TRUE(areTiledRight(programs));
+}
+
+TEST(Plans, PrefetchingTheNextBlockChangesNothing) {
+  Programs programs;
+  for (const char *packing : {"packA = 1, packC = 1", "packA = 2, packC = 2"}) {
+    Case ahead = form("bmk,bkn->bmn")
+                     .with(&Case::pins, kSmallBlocks +
+                                            ", prefetchA = 2, prefetchB = 2, "
+                                            "prefetchC = 2, packB = 2, " +
+                                            packing);
+    programs.push_back(ahead);
+    programs.push_back(ahead.with(&Case::dynamic, "bmnk"));
+  }
+  EXPECT_TRUE(areTiledRight(programs));
+}
+
+TEST(Plans, NarrowTilesUseTheirSpareLanes) {
+  Programs programs;
+  for (int64_t n : {1, 2, 3, 4, 18})
+    for (int64_t k : {4, 21})
+      for (const char *types : {"f32 f32 f32", "f64 f64 f64"})
+        programs.push_back(
+            matmul(7, n, k)
+                .with(&Case::types, types)
+                .with(&Case::pins, "vectorAxis = 2, innermostMBlock = 7, "
+                                   "innermostNBlock = 8, packA = 1"));
+  EXPECT_TRUE(areRight(programs));
+}
+
 TEST(Fills, AreCountedOnceWhenKIsSplit) {
   Case split = matmul(9, 21, 50).with(&Case::pins, kSplitK);
   EXPECT_TRUE(areTiledRight(

@@ -22,6 +22,34 @@ TEST(Models, Attention) {
                 attentionOf(2, dynamic(21), dynamic(21), true)}));
 }
 
+TEST(Models, AttentionOnExtremeValues) {
+  auto set = [](double value, size_t step) {
+    return [=](const Array &x) {
+      for (size_t i = 0; i < x.memory->size(); i += step)
+        (*x.memory)[i].real = value;
+    };
+  };
+  Programs programs;
+  for (const Extent &keys : {Extent(40), dynamic(40)}) {
+    // An average of values near the largest float is finite, and their sum is
+    // not.
+    Program p("large values");
+    Array q = p.argument("f32", {2, 5, 12}, set(0, 1));
+    Array k = p.argument("f32", {2, keys, 12});
+    p.output(attention(p, q, k,
+                       p.argument("f32", {2, keys, 10}, set(0x1p126, 1)),
+                       /*causal=*/false));
+    programs.push_back(p);
+  }
+  Program p("a NaN among the keys of one head");
+  Array q = p.argument("f32", {2, 5, 12});
+  Array k = p.argument("f32", {2, 40, 12}, set(NAN, 1000));
+  p.output(
+      attention(p, q, k, p.argument("f32", {2, 40, 10}), /*causal=*/false));
+  programs.push_back(p);
+  EXPECT_TRUE(areRight(programs));
+}
+
 TEST(Models, ChainsOfLayers) {
   Programs programs;
   for (const Extents &shape :

@@ -93,6 +93,7 @@ TEST(Planner, EachShapeGetsItsKindOfPlan) {
   };
   EXPECT_NE(planFor(4096, 4096, 4096).packing(Operand::B), Packing::None);
   EXPECT_EQ(planFor(1, 8192, 8192).packing(Operand::B), Packing::None);
+  EXPECT_EQ(choosePlan(matmul(4, 2048, 32768), avx2()).spreadAxis(), Axis::K);
   EXPECT_EQ(planFor(8192, 1, 8192).axis(Setting::VectorAxis), Axis::K);
   EXPECT_GT(planFor(4, 16, 1 << 22).threads(Axis::K), 1);
 

@@ -69,6 +69,26 @@ TEST(Schedule, FactorsArePackedOnlyInWaysThatTheyAllow) {
   });
 }
 
+TEST(Schedule, NeitherVectorsNorPanelsLieAlongASpreadLoop) {
+  int spread = 0;
+  forSchedules([&](const Sample &s, const Schedule &schedule) {
+    for (int at = 0; at < schedule.depth(); ++at) {
+      const Loop &loop = schedule.loops[at];
+      if (!loop.spread)
+        continue;
+      ++spread;
+      Axis axis = s.problem.dims[loop.dim].axis;
+      EXPECT_EQ(s.plan.spreadAxis(), axis);
+      EXPECT_NE(axis, schedule.vectorAxis);
+      for (Operand factor : kFactors)
+        EXPECT_FALSE(indexes(axis, factor) &&
+                     schedule.packing[factor] == Packing::Constant &&
+                     schedule.layout[factor] == PanelLayout::Interleaved);
+    }
+  });
+  EXPECT_GT(spread, 0);
+}
+
 TEST(RegisterTile, FitsTheRegistersWhateverIsPinned) {
   forSchedules([](const Sample &s, const Schedule &schedule) {
     const RegisterGrid &grid = schedule.grid;

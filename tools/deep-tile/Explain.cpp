@@ -37,6 +37,11 @@ describeCopies(const Problem &problem, const Schedule &schedule, int position) {
                 nameOf(operand),
                 formatBox(problem, schedule.boxAt(position), operand)));
   }
+  for (Operand operand : kOperands)
+    if (position > 0 && schedule.aheadAt[operand] == position)
+      copies.push_back(
+          formatv("prefetch a block of {0} ({1})", nameOf(operand),
+                  formatBox(problem, schedule.boxAt(position), operand)));
   return copies;
 }
 
@@ -64,7 +69,9 @@ static std::vector<Line> describeNest(const Problem &problem,
     Loop loop = schedule.loops[position];
     lines.push_back(
         {indent + position,
-         formatv("for {0} in {1} step {2}", nameOfDim(problem, loop.dim),
+         formatv(loop.spread ? "for {0} in {1}, {2} at a time, spread out"
+                             : "for {0} in {1} step {2}",
+                 nameOfDim(problem, loop.dim),
                  schedule.boxAt(position)[loop.dim], loop.step)});
   }
   PerAxis<int64_t> tile = registerTile(schedule.grid, schedule.innermost);

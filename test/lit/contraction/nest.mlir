@@ -35,6 +35,35 @@ func.func @blocked(%a: memref<100x300xf32>, %b: memref<300x200xf32>, %c: memref<
   return
 }
 
+// Pass i takes rows i, i + 32 and so on of B.
+// CHECK-LABEL: func @spread
+// CHECK:         scf.for {{.*}} to %c256{{.*}} step %c8
+// CHECK:           memref.subview {{.*}} [8, 16] [32, 1]
+// CHECK:           deep_tile.tile
+func.func @spread(%a: memref<2x256xf32>, %b: memref<256x16xf32>, %c: memref<2x16xf32>) {
+  linalg.matmul {spreadLoop = 4, KBlock = 8, KThreads = 1, innermostNBlock = 16, vectorAxis = 2,
+                 packA = 1, packB = 1, packC = 1}
+      ins(%a, %b : memref<2x256xf32>, memref<256x16xf32>) outs(%c : memref<2x16xf32>)
+  return
+}
+
+// A block of B is 64 x 2 lines, and each of its eight tiles prefetches 16 of the next one's.
+// CHECK-LABEL: func @ahead
+// CHECK:         %[[LINES:.*]] = memref.alloc() {{.*}} memref<128xindex>
+// CHECK:         memref.store {{.*}} %[[LINES]]
+// CHECK:         scf.for {{.*}} to %c16{{.*}} step %c1{{(_[0-9]+)?}} {
+// CHECK:           memref.load %[[LINES]]
+// CHECK:           memref.prefetch
+// CHECK-NEXT:    } {deep_tile.ahead}
+// CHECK:         deep_tile.tile
+func.func @ahead(%a: memref<16x64xf32>, %b: memref<64x256xf32>, %c: memref<16x256xf32>) {
+  linalg.matmul {prefetchA = 1, prefetchB = 2, prefetchC = 1, MThreads = 1, NThreads = 1, KThreads = 1,
+                 MBlock = 16, NBlock = 32, KBlock = 64, innermostMBlock = 4, innermostNBlock = 16,
+                 vectorAxis = 2, packA = 1, packB = 2, packC = 1}
+      ins(%a, %b : memref<16x64xf32>, memref<64x256xf32>) outs(%c : memref<16x256xf32>)
+  return
+}
+
 // CHECK-LABEL: func @small
 // CHECK-NOT:     memref.alloc
 // CHECK:         deep_tile.tile
