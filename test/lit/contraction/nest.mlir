@@ -38,7 +38,7 @@ func.func @blocked(%a: memref<100x300xf32>, %b: memref<300x200xf32>, %c: memref<
 // Pass i takes rows i, i + 32 and so on of B.
 // CHECK-LABEL: func @spread
 // CHECK:         scf.for {{.*}} to %c256{{.*}} step %c8
-// CHECK:           memref.subview {{.*}} [8, 16] [32, 1]
+// CHECK:           memref.subview {{.*}} [16, 8] [1, 32]
 // CHECK:           deep_tile.tile
 func.func @spread(%a: memref<2x256xf32>, %b: memref<256x16xf32>, %c: memref<2x16xf32>) {
   linalg.matmul {spreadLoop = 4, KBlock = 8, KThreads = 1, innermostNBlock = 16, vectorAxis = 2,
