@@ -14,20 +14,22 @@ namespace deeptile {
 static constexpr double kWakeCycles = 4800;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 2.8, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 3.4, kDynamicLoopCycles = 20;
+/// Cycles that each tile spends on the addresses and the rest of a dynamic K.
+static constexpr double kDynamicDepthCycles = 40;
 /// Where threads share the rows of C, each one's prefetcher takes lines from
 /// its neighbour. That costs this many cycles for each row, each time it is
 /// written.
 static constexpr double kSharedRowCycles = 120;
 /// Cycles to look up a line of the next block and prefetch it.
-static constexpr double kPrefetchCycles = 0.29;
+static constexpr double kPrefetchCycles = 0.3;
 /// Cycles to find the place and the size of a pass of a spread loop.
-static constexpr double kSpreadCycles = 2.1;
+static constexpr double kSpreadCycles = 2.7;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 0.48;
+static constexpr double kRefetchFactor = 0.53;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {
@@ -50,7 +52,11 @@ static double loopCycles(const Problem &problem, const Schedule &s) {
     box[loop.dim] = std::min(box[loop.dim], loop.step);
     cycles += loop.spread ? entries * kSpreadCycles : 0;
   }
-  return cycles;
+  // A block that is unrolled whole has no such loops.
+  return cycles +
+         (problem.isDynamic(Axis::K) && countKernelPasses(problem, s) > 1
+              ? entries * kDynamicDepthCycles
+              : 0);
 }
 
 static double sharingCycles(const Problem &problem, const Schedule &s) {

@@ -12,45 +12,45 @@ namespace {
 constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 3.5;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 1.6;
+constexpr double kLoopInstructions = 1.3;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.14;
+constexpr double kEntryCycles = 0.085;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 12;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 16;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.045, kUpdateCycles = 0.081;
+constexpr double kStoreCycles = 0.043, kUpdateCycles = 0.12;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 7.9, kBurstCycles = 7.4;
+constexpr double kHiddenStores = 7.9, kBurstCycles = 8.4;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 19, kScatterFactor = 1.5;
+constexpr double kShuffledStoreFactor = 19, kScatterFactor = 1.3;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 2.3;
+constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.8;
 /// Loading a whole vector costs this many broadcasts of an element.
 constexpr double kVectorLoadFactor = 1.2;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.7;
 /// Vector operations to fold one more step along K into a narrow vector.
-constexpr double kFoldOperations = 2.5;
+constexpr double kFoldOperations = 2.4;
 /// And to broadcast the elements of rows that share a register.
 constexpr double kStackOperations = 3.3;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 0.87, kWidenBroadcastOperations = 4.9;
+constexpr double kWidenOperations = 1, kWidenBroadcastOperations = 6.3;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.96, kCrowdedFrom = 0.77;
+constexpr double kCrowding = 0.91, kCrowdedFrom = 0.77;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.87, kTransposeCycles = 1.6;
+constexpr double kCopyCycles = 0.83, kTransposeCycles = 1.6;
 /// The same for sums that go to C transposed, in stores of parts of lines.
-constexpr double kTransposeOutCycles = 3.6;
+constexpr double kTransposeOutCycles = 3.3;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.4;
+constexpr double kNarrowTransposeFactor = 2.3;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 1.9, kCopyEntryCycles = 1.6;
+constexpr double kGatherCycles = 1.4, kCopyEntryCycles = 1.1;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {

@@ -31,6 +31,21 @@ static bool isSkinny(const Problem &problem) {
   return std::min(problem.extent(Axis::M), problem.extent(Axis::N)) <= fewUses;
 }
 
+/// Whether all operands stay in L2, so that there is nothing to prefetch.
+static bool fitsL2(const Problem &problem, const Target &target) {
+  double bytes = 0;
+  for (Operand operand : kOperands) {
+    auto size = static_cast<double>(problem.storedBytes(operand));
+    for (Axis axis : kAxes)
+      size *= indexes(axis, operand) ? static_cast<double>(problem.extent(axis))
+                                     : 1;
+    bytes +=
+        size +
+        (operand == Operand::C ? 0 : problem.factor(operand).bytesBetweenRuns);
+  }
+  return bytes <= static_cast<double>(target.caches[1].bytes);
+}
+
 PlanSpace::PlanSpace(const Problem &problem, const Target &target,
                      const Pins &pins)
     : problem(problem), target(target), pins(pins),
@@ -129,6 +144,7 @@ static std::vector<Seed> listSeeds(const Problem &problem, Axis vectorAxis,
   std::vector<Seed> seeds = {
       {none, block, none, kMaxExtent, 64, 1024},
       {none, block, none, kMaxExtent, 256, 256},
+      {block, block, none, 1024, 48, 1024},
       {panel, block, none, kMaxExtent, 1024, 512},
       {none, none, none, kMaxExtent, kMaxExtent, kMaxExtent}};
   if (vectorAxis == inner && isSkinny(problem))
@@ -196,7 +212,8 @@ std::vector<Plan> PlanSpace::seeds() const {
 }
 
 /// Every tile that can't grow, within the registers and the problem.
-void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans) const {
+void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans,
+                         bool thorough) const {
   Plan plan = from;
   RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
   int64_t rowUnit = grid.unit[grid.rowAxis], unit = grid.unit[grid.columnAxis];
@@ -206,7 +223,10 @@ void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans) const {
   int64_t widest = problem.isDynamic(grid.columnAxis)
                        ? target.vectorRegisters / 8 + 1
                        : ceilDiv(width, unit);
-  for (int64_t vectors = 1; vectors <= widest && grid.fits(1, vectors);
+  for (int64_t vectors = 1;
+       vectors <=
+           (thorough ? widest : std::min(widest, target.vectorRegisters / 4)) &&
+       grid.fits(1, vectors);
        ++vectors) {
     int64_t rows = 1;
     while (grid.fits(rows + 1, vectors) && rows * rowUnit < height &&
@@ -219,6 +239,9 @@ void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans) const {
                          std::max<int64_t>(rows - 1, 1) * rowUnit,
                          ceilDiv(kFewestSums, vectors) * rowUnit,
                          ceilDiv(rows, 2) * rowUnit}) {
+      if (!thorough && size != even &&
+          size != ceilDiv(kFewestSums, vectors) * rowUnit)
+        continue;
       // A tail of one vector needs a few rows, to hide some of the latency.
       if (problem.isDynamic(grid.columnAxis) &&
           size < std::min(even, kFewestSums / 2 * rowUnit))
@@ -240,8 +263,13 @@ void PlanSpace::addTileDims(const Plan &plan, std::vector<Plan> &plans) const {
     for (int64_t ordinal = 1; ordinal <= problem.countDims(axis); ++ordinal) {
       Plan other = plan;
       other[tileDimSetting(axis)] = ordinal;
-      if (other != plan)
-        addTiles(other, plans);
+      if (other == plan)
+        continue;
+      // No tile's shape depends on K. Along M and N, the squarest few will do.
+      if (axis == Axis::K)
+        plans.push_back(other);
+      else
+        addTiles(other, plans, /*thorough=*/false);
     }
 }
 
@@ -348,7 +376,7 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
     }
     break;
   case Choice::Prefetch:
-    for (int subset = 0; subset < 8; ++subset) {
+    for (int subset = 0; subset < (fitsL2(problem, target) ? 1 : 8); ++subset) {
       plans.push_back(plan);
       for (Operand operand : kOperands)
         plans.back()[prefetchSetting(operand)] =

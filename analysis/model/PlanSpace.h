@@ -53,7 +53,8 @@ private:
   int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;
   int64_t tileExtent(const Plan &plan, Axis axis) const;
   int64_t threadExtent(const Plan &plan, Axis axis) const;
-  void addTiles(const Plan &from, std::vector<Plan> &plans) const;
+  void addTiles(const Plan &from, std::vector<Plan> &plans,
+                bool thorough = true) const;
   void addTileDims(const Plan &plan, std::vector<Plan> &plans) const;
   void addPackings(const Plan &plan, std::vector<Plan> &plans) const;
   void addBlocks(Plan plan, Axis axis, std::vector<Plan> &plans) const;

@@ -13,7 +13,8 @@ from support import LAYER, TOOL, ToolTest, matmul
 
 PINS = """{MThreads = 2, NThreads = 1, KThreads = 1, MBlock = 32, NBlock = 64, KBlock = 16,
   innermostMBlock = 4, innermostNBlock = 8, vectorAxis = 2, outerBlockAxis = 2,
-  outerTileAxis = 1, packA = 2, packB = 2, packC = 1}"""
+  outerTileAxis = 1, packA = 2, packB = 2, packC = 1,
+  prefetchA = 1, prefetchB = 2, prefetchC = 1}"""
 
 
 class Plans(ToolTest):
@@ -30,6 +31,7 @@ class Plans(ToolTest):
       for N in 256 step 64
         for K in 64 step 16
           pack B (16 x 64)
+          prefetch a block of B (16 x 64)
           for M in 64 step 32
             pack A (32 x 16)
             for M in 32 step 4
