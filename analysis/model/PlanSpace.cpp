@@ -228,6 +228,11 @@ void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans,
            (thorough ? widest : std::min(widest, target.vectorRegisters / 4)) &&
        grid.fits(1, vectors);
        ++vectors) {
+    // A wide tile gains nothing from ending inside a cache line.
+    if (vectors > 4 && vectors < widest &&
+        grid.unit[Axis::K] == plan.instruction().depth &&
+        vectors * target.vectorBytes() % kLineBytes != 0)
+      continue;
     int64_t rows = 1;
     while (grid.fits(rows + 1, vectors) && rows * rowUnit < height &&
            rows < kMaxRows)

@@ -111,12 +111,13 @@ Values KernelEmitter::accumulate(Tile &tile) {
       tile.addProducts({k, std::min(step, piece.size - shift), shift}, sums);
     return sums;
   };
-  Values sums = forEachPoint(b, outerLoops, box.sizes, at,
-                             Values(chains * count, b.zero(tile.sumType())),
-                             [&](const Values &carried) {
-                               return coverAxis(Axis::K, {{pass, step}},
-                                                carried, emitSteps);
-                             });
+  Values sums;
+  for (int64_t chain = 0; chain < chains; ++chain)
+    sums.append(tile.zeros());
+  sums = forEachPoint(
+      b, outerLoops, box.sizes, at, sums, [&](const Values &carried) {
+        return coverAxis(Axis::K, {{pass, step}}, carried, emitSteps);
+      });
   for (int64_t i = (chains - 1) * count; i-- > 0;)
     sums[i] = makeSum(b, sums[i], sums[i + count]);
   sums.resize(count);

@@ -42,8 +42,11 @@ Tile::Tile(TileContext &context, const Piece &allRows, const Piece &allColumns)
                           c.grid.unit[c.grid.columnAxis]);
 }
 
-VectorType Tile::sumType() const {
-  return VectorType::get(lanes, typeOf(c.instruction.sum, b.getContext()));
+Values Tile::zeros() {
+  Type type = typeOf(c.instruction.sum, b.getContext());
+  return llvm::map_to_vector(llvm::seq(countSums()), [&](int64_t i) {
+    return b.zero(VectorType::get(columns[i % countOf(columns)].lanes, type));
+  });
 }
 
 SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
@@ -52,7 +55,7 @@ SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
   SmallVector<Strip> strips;
   for (int64_t shift = 0; shift < piece.size; shift += unit)
     strips.push_back(
-        {{loop, std::min(unit, piece.size - shift), shift}, nullptr});
+        {{loop, std::min(unit, piece.size - shift), shift}, nullptr, lanes});
   Strip &last = strips.back();
   // A partial last vector moves back over its neighbour, which computes the
   // same sums in the lanes that they share. That is free, and a mask is not.
@@ -60,8 +63,13 @@ SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
     last.limit = piece.limit;
   else if (piece.limit)
     last.span = {loop, unit, -unit, piece.limit};
-  else
+  else {
+    // The narrowest vector that will do straddles the fewest cache lines.
+    if (c.grid.unit[Axis::K] == 1)
+      last.lanes = unit =
+          static_cast<int64_t>(llvm::PowerOf2Ceil(last.span.size));
     last.span = {loop, unit, piece.size - unit};
+  }
   return strips;
 }
 
@@ -80,7 +88,7 @@ Values Tile::loadFactor(Axis axis, const Patch &patch) {
 /// The register that the factor on `axis` gives to one instruction.
 Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
   int64_t across = axis == c.tag.vectorAxis
-                       ? lanes / c.instruction.rows / narrow.folds
+                       ? strip.lanes / c.instruction.rows / narrow.folds
                        : c.grid.unit[axis];
   if (axis == c.tag.vectorAxis && c.tag.padded)
     std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
@@ -98,7 +106,7 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
                      ? std::min(i / group * depth.size + i % group, loaded)
                      : loaded;
         });
-  int64_t total = lanes / c.instruction.rows * c.instruction.depth;
+  int64_t total = strip.lanes / c.instruction.rows * c.instruction.depth;
   if (lanesOf(vector) == total)
     return vector;
   if (group == 1)
@@ -115,6 +123,8 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
 }
 
 void Tile::multiplyAdd(Value &sum, Value row, Value column) {
+  if (lanesOf(row) > lanesOf(column))
+    row = slice(b, row, 0, lanesOf(column));
   bool rowFirst = c.instruction.rows > 1 || (factorOf(c.grid.rowAxis) ==
                                              Operand::A) != c.tag.swapsFactors;
   sum = emitMultiplyAdd(b, c.instruction, c.expand, sum,

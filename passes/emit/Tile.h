@@ -44,9 +44,9 @@ class Tile {
 public:
   Tile(TileContext &context, const Piece &rows, const Piece &columns);
 
-  /// Registers for one set of sums, and their type.
+  /// The registers of one set of sums, and such a set of zeros.
   int64_t countSums() const { return countOf(rows) * countOf(columns); }
-  mlir::VectorType sumType() const;
+  Values zeros();
   /// Elements of K that are loaded together, and that one instruction adds.
   int64_t stepDepth() const {
     return instructionDepth() * (narrow.stack > 1 ? segment : 1);
@@ -67,6 +67,8 @@ private:
   struct Strip {
     Span span;
     mlir::Value limit;
+    /// Of its registers, if it is a column.
+    int64_t lanes;
   };
   llvm::SmallVector<Strip> cutIntoStrips(Axis axis, const Piece &piece,
                                          int64_t unit) const;
