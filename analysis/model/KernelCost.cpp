@@ -51,6 +51,8 @@ constexpr double kTransposeOutCycles = 3.3;
 constexpr double kNarrowTransposeFactor = 2.3;
 /// Cycles for each element that a copy gathers, and to enter its loops.
 constexpr double kGatherCycles = 1.4, kCopyEntryCycles = 1.1;
+/// Cycles for each sum that goes to a line of C all by itself.
+constexpr double kScatterCycles = 20;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -301,10 +303,13 @@ double copyCycles(const Problem &problem, const Target &target,
   for (int d = 0; d < problem.rank(); ++d) {
     if (!indexes(problem.dims[d].axis, operand))
       continue;
-    transposable |= isContiguous(d) && box[d] > 1;
+    transposable |=
+        isContiguous(d) && box[d] >= (sums ? kSegmentBits / 8 / bytes : 2);
     volume *= static_cast<double>(box[d]);
   }
-  double perElement = kGatherCycles;
+  bool apart =
+      std::abs(problem.dims[dim].strides[operand]) * bytes >= kLineBytes;
+  double perElement = sums && apart ? kScatterCycles : kGatherCycles;
   if (isContiguous(dim))
     perElement = vectors * kCopyCycles;
   else if (transposable)
