@@ -12,20 +12,20 @@ namespace {
 constexpr double kLoadsPerCycle = 2;
 constexpr double kInstructionsPerCycle = 3.5;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 1.3;
+constexpr double kLoopInstructions = 1.4;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.085;
+constexpr double kEntryCycles = 0.5;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
 constexpr double kPredictedPasses = 64, kMispredictCycles = 16;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.043, kUpdateCycles = 0.12;
+constexpr double kStoreCycles = 0.046, kUpdateCycles = 0.097;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 7.9, kBurstCycles = 8.4;
+constexpr double kHiddenStores = 7.9, kBurstCycles = 8.3;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 19, kScatterFactor = 1.3;
+constexpr double kShuffledStoreFactor = 19, kScatterFactor = 1.4;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
 constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.8;
@@ -39,18 +39,18 @@ constexpr double kFoldOperations = 2.4;
 constexpr double kStackOperations = 3.3;
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 1, kWidenBroadcastOperations = 6.3;
+constexpr double kWidenOperations = 0.97, kWidenBroadcastOperations = 6.3;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
 constexpr double kCrowding = 0.91, kCrowdedFrom = 0.77;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.83, kTransposeCycles = 1.6;
+constexpr double kCopyCycles = 0.79, kTransposeCycles = 1.6;
 /// The same for sums that go to C transposed, in stores of parts of lines.
-constexpr double kTransposeOutCycles = 3.3;
+constexpr double kTransposeOutCycles = 2.8;
 /// Transposing elements narrower than a word costs this many times more.
 constexpr double kNarrowTransposeFactor = 2.3;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 1.4, kCopyEntryCycles = 1.1;
+constexpr double kGatherCycles = 1.2, kCopyEntryCycles = 1.1;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 20;
 
