@@ -52,11 +52,9 @@ static double loopCycles(const Problem &problem, const Schedule &s) {
     box[loop.dim] = std::min(box[loop.dim], loop.step);
     cycles += loop.spread ? entries * kSpreadCycles : 0;
   }
-  // A block that is unrolled whole has no such loops.
+
   return cycles +
-         (problem.isDynamic(Axis::K) && countKernelPasses(problem, s) > 1
-              ? entries * kDynamicDepthCycles
-              : 0);
+         (problem.isDynamic(Axis::K) ? entries * kDynamicDepthCycles : 0);
 }
 
 static double sharingCycles(const Problem &problem, const Schedule &s) {

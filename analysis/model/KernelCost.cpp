@@ -25,7 +25,7 @@ constexpr double kStoreCycles = 0.046, kUpdateCycles = 0.097;
 constexpr double kHiddenStores = 7.9, kBurstCycles = 8.3;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 19, kScatterFactor = 1.4;
+constexpr double kShuffledStoreFactor = 30, kScatterFactor = 0.9;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
 constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.8;

@@ -31,19 +31,23 @@ static bool isSkinny(const Problem &problem) {
   return std::min(problem.extent(Axis::M), problem.extent(Axis::N)) <= fewUses;
 }
 
-/// Whether all operands stay in L2, so that there is nothing to prefetch.
-static bool fitsL2(const Problem &problem, const Target &target) {
-  double bytes = 0;
+/// Whether the operands come from beyond L2, and each element is used so few
+/// times that waiting for it shows. Only then is it worth prefetching blocks.
+static bool waitsForOperands(const Problem &problem, const Target &target) {
+  constexpr double fewUses = 100;
+  double elements = 0,
+         bytes = problem.a.bytesBetweenRuns + problem.b.bytesBetweenRuns;
   for (Operand operand : kOperands) {
-    auto size = static_cast<double>(problem.storedBytes(operand));
+    double count = 1;
     for (Axis axis : kAxes)
-      size *= indexes(axis, operand) ? static_cast<double>(problem.extent(axis))
-                                     : 1;
-    bytes +=
-        size +
-        (operand == Operand::C ? 0 : problem.factor(operand).bytesBetweenRuns);
+      count *= indexes(axis, operand)
+                   ? static_cast<double>(problem.extent(axis))
+                   : 1;
+    elements += count;
+    bytes += count * static_cast<double>(problem.storedBytes(operand));
   }
-  return bytes <= static_cast<double>(target.caches[1].bytes);
+  return bytes > static_cast<double>(target.caches[1].bytes) &&
+         problem.multiplyAdds() <= fewUses * elements;
 }
 
 PlanSpace::PlanSpace(const Problem &problem, const Target &target,
@@ -381,7 +385,8 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
     }
     break;
   case Choice::Prefetch:
-    for (int subset = 0; subset < (fitsL2(problem, target) ? 1 : 8); ++subset) {
+    for (int subset = 0; subset < (waitsForOperands(problem, target) ? 8 : 1);
+         ++subset) {
       plans.push_back(plan);
       for (Operand operand : kOperands)
         plans.back()[prefetchSetting(operand)] =

@@ -23,7 +23,7 @@ static constexpr double kLeisureCycles = 20;
 /// block, and to a kernel on C, which it prefetches.
 static constexpr double kCopyMissFactor[] = {5.6, 0.58, 3.5};
 static constexpr double kAheadMissFactor[] = {0.1, 1.2, 0.63};
-static constexpr double kResultMissFactor[] = {0.23, 0.1, 0.094};
+static constexpr double kResultMissFactor[] = {0.23, 0.3, 0.3};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
 static constexpr double kOvershootCycles = 38;
