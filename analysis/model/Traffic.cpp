@@ -106,7 +106,7 @@ double Traffic::spaceTaken(Operand operand, int position) const {
       (scratch && position <= s.packAt[operand]))
     bytes += shape.footprint + kSharedCrowding * shape.crowding;
   if (position == s.aheadAt[operand] && position > 0 &&
-      !(operand == Operand::C && scratch))
+      (operand != Operand::C || !scratch))
     bytes += kAheadSpace * shape.footprint;
   return bytes;
 }

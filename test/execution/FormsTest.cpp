@@ -205,11 +205,11 @@ TEST(Plans, NarrowTilesUseTheirSpareLanes) {
   for (int64_t n : {1, 2, 3, 4, 18})
     for (int64_t k : {4, 21})
       for (const char *types : {"f32 f32 f32", "f64 f64 f64"})
-        programs.push_back(
-            matmul(7, n, k)
-                .with(&Case::types, types)
-                .with(&Case::pins, "vectorAxis = 2, innermostMBlock = 7, "
-                                   "innermostNBlock = 8, packA = 1"));
+        programs.push_back(matmul(7, n, k)
+                               .with(&Case::types, types)
+                               .with(&Case::pins,
+                                     "vectorAxis = 2, innermostMBlock = 7, "
+                                     "innermostNBlock = 8, packA = 1"));
   EXPECT_TRUE(areRight(programs));
 }
 
