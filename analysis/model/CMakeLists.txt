@@ -9,6 +9,7 @@ add_library(DeepTileModel STATIC
   Problem.cpp
   RegisterTile.cpp
   Schedule.cpp
+  Seeds.cpp
   Target.cpp
   Traffic.cpp
   Variants.cpp)

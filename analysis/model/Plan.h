@@ -87,6 +87,12 @@ constexpr Setting prefetchSetting(Operand operand) {
   return nthSetting(Setting::PrefetchA, static_cast<int>(operand));
 }
 
+/// The value of a setting that stands for `value`, an axis or a packing.
+template <typename Enum>
+constexpr int64_t code(Enum value) {
+  return static_cast<int64_t>(value);
+}
+
 struct Plan : EnumArray<Setting, int64_t, kSettingCount> {
   int64_t threads(Axis axis) const { return (*this)[threadsSetting(axis)]; }
   int64_t totalThreads() const;
@@ -107,8 +113,8 @@ struct Plan : EnumArray<Setting, int64_t, kSettingCount> {
   }
   /// The axis whose last loop is spread, if any.
   std::optional<Axis> spreadAxis() const {
-    int64_t code = (*this)[Setting::SpreadLoop] - 1;
-    return code == 0 ? std::nullopt : std::optional(static_cast<Axis>(code));
+    int64_t value = (*this)[Setting::SpreadLoop] - 1;
+    return value == 0 ? std::nullopt : std::optional(static_cast<Axis>(value));
   }
   /// As an attribute dictionary's contents: "BatchThreads = 1, MThreads = ...".
   std::string spell() const;

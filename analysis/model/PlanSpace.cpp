@@ -19,21 +19,16 @@ static constexpr int64_t kFewestSums = 8;
 /// Steps along K that make a kernel about as long as the code around it.
 static constexpr int64_t kShortDepth = 64;
 
-template <typename Enum>
-static int64_t code(Enum value) {
-  return static_cast<int64_t>(value);
-}
-
 /// Whether a factor is used so few times that reading it takes a good part of
 /// the time. Only then is it worth spreading a loop.
-static bool isSkinny(const Problem &problem) {
+bool PlanSpace::isSkinny() const {
   constexpr int64_t fewUses = 48;
   return std::min(problem.extent(Axis::M), problem.extent(Axis::N)) <= fewUses;
 }
 
 /// Whether the operands come from beyond L2, and each element is used so few
 /// times that waiting for it shows. Only then is it worth prefetching blocks.
-static bool waitsForOperands(const Problem &problem, const Target &target) {
+bool PlanSpace::waitsForOperands() const {
   constexpr double fewUses = 100;
   double elements = 0,
          bytes = problem.a.bytesBetweenRuns + problem.b.bytesBetweenRuns;
@@ -86,7 +81,7 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   // For a short K of unknown length, a second loop costs more than it saves.
   if (problem.isDynamic(Axis::K) && all <= kShortDepth)
     return 1;
-  // They also do best with the small strides of loads along K that are not
+  // Prefetchers do best with the small strides of loads along K that are not
   // unrolled. Otherwise four steps hide the loop's own instructions.
   return plan.axis(Setting::VectorAxis) == Axis::K && sums >= kFewestSums ? 1
                                                                           : 4;
@@ -130,139 +125,57 @@ Plan PlanSpace::settle(Plan plan) const {
   return plan;
 }
 
-namespace {
-/// A kind of plan, in terms of the outer and the inner tile axis.
-struct Seed {
-  Packing outer, inner, sums;
-  int64_t outerBlock, innerBlock, kBlock;
-  /// Spreads the loop over K.
-  bool streams = false;
-  bool prefetches = false;
-};
-} // namespace
-
-static std::vector<Seed> listSeeds(const Problem &problem, Axis vectorAxis,
-                                   Axis inner) {
-  constexpr Packing none = Packing::None, block = Packing::Block,
-                    panel = Packing::Panel;
-  std::vector<Seed> seeds = {
-      {none, block, none, kMaxExtent, 64, 1024},
-      {none, block, none, kMaxExtent, 256, 256},
-      {block, block, none, 1024, 48, 1024},
-      {panel, block, none, kMaxExtent, 1024, 512},
-      {none, none, none, kMaxExtent, kMaxExtent, kMaxExtent}};
-  if (vectorAxis == inner && isSkinny(problem))
-    seeds.push_back({block, none, block, 16, 8192, 8, /*streams=*/true});
-  // Operands that may have to be transposed go through small blocks.
-  if (vectorAxis != Axis::K &&
-      problem.rank() - problem.countDims(Axis::Batch) > 3)
-    seeds.push_back({block, block, none, 256, 256, 256, /*streams=*/false,
-                     /*prefetches=*/true});
-  return seeds;
+/// The heights worth trying for a tile that is `vectors` wide: the most that
+/// the registers and the problem allow, and some that cut the problem better.
+std::vector<int64_t> PlanSpace::tileHeights(const Plan &plan,
+                                            const RegisterGrid &grid,
+                                            int64_t vectors,
+                                            bool thorough) const {
+  int64_t unit = grid.unit[grid.rowAxis],
+          height = tileExtent(plan, grid.rowAxis), rows = 1;
+  while (grid.fits(rows + 1, vectors) && rows * unit < height &&
+         rows < kMaxRows)
+    ++rows;
+  int64_t even = evenPart(height, rows * unit, unit) / unit,
+          fewest = ceilDiv(kFewestSums, vectors);
+  // A dynamic tail of one vector needs a few rows, to hide some of the latency.
+  int64_t least =
+      problem.isDynamic(grid.columnAxis) ? std::min(even, kFewestSums / 2) : 1;
+  std::vector<int64_t> heights;
+  for (int64_t count : {rows, even, rows > 4 ? rows / 4 * 4 : rows, rows - 1,
+                        fewest, ceilDiv(rows, 2)})
+    if (count >= least && (thorough || count == even || count == fewest))
+      heights.push_back(std::min(count, rows) * unit);
+  return heights;
 }
 
-/// A plan with vectors along `vectorAxis`, and a modest tile.
-Plan PlanSpace::startPlan(Axis vectorAxis) const {
-  Plan plan = {};
-  plan.fill(1);
-  plan[Setting::InstructionId] = instructions.front()->id;
-  plan[Setting::VectorAxis] = code(vectorAxis);
-  // The kernel's vectors should be contiguous in what it touches most often.
-  for (Axis axis : kTileAxes) {
-    std::vector<int> order =
-        problem.dimsByStride(axis == Axis::K ? Operand::A : Operand::C);
-    int dim = *std::find_if(order.begin(), order.end(), [&](int d) {
-      return problem.dims[d].axis == axis;
-    });
-    plan[tileDimSetting(axis)] =
-        std::count_if(problem.dims.begin(), problem.dims.begin() + dim + 1,
-                      [&](const Dim &d) { return d.axis == axis; });
-  }
-  plan = settle(plan);
-  RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
-  plan[innermostSetting(grid.rowAxis)] = 4 * grid.unit[grid.rowAxis];
-  plan[innermostSetting(grid.columnAxis)] = 2 * grid.unit[grid.columnAxis];
-  return plan;
-}
-
-std::vector<Plan> PlanSpace::seeds() const {
-  std::vector<Plan> plans;
-  for (Axis vectorAxis : {Axis::N, Axis::M, Axis::K}) {
-    Plan plan = startPlan(vectorAxis);
-    for (Axis outer : {Axis::M, Axis::N}) {
-      Axis inner = across(outer);
-      plan[Setting::OuterTileAxis] = code(outer);
-      plan[Setting::OuterBlockAxis] = code(inner);
-      for (const Seed &seed : listSeeds(problem, vectorAxis, inner)) {
-        plan[packSetting(factorOf(outer))] = code(seed.outer);
-        plan[packSetting(factorOf(inner))] = code(seed.inner);
-        plan[Setting::PackC] = code(seed.sums);
-        plan[blockSetting(outer)] = seed.outerBlock;
-        plan[blockSetting(inner)] = seed.innerBlock;
-        plan[Setting::KBlock] = seed.kBlock;
-        plan[Setting::SpreadLoop] = seed.streams ? code(Axis::K) + 1 : 1;
-        for (Operand operand : kOperands)
-          plan[prefetchSetting(operand)] = seed.prefetches ? 2 : 1;
-        for (Operand factor : kFactors)
-          if (problem.factor(factor).constant)
-            plan[packSetting(factor)] = code(Packing::Constant);
-        Plan settled = settle(plan);
-        if (std::find(plans.begin(), plans.end(), settled) == plans.end())
-          plans.push_back(settled);
-      }
-    }
-  }
-  return plans;
-}
-
-/// Every tile that can't grow, within the registers and the problem.
 void PlanSpace::addTiles(const Plan &from, std::vector<Plan> &plans,
                          bool thorough) const {
-  Plan plan = from;
-  RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
-  int64_t rowUnit = grid.unit[grid.rowAxis], unit = grid.unit[grid.columnAxis];
-  int64_t height = tileExtent(plan, grid.rowAxis);
-  int64_t width = tileExtent(plan, grid.columnAxis);
+  RegisterGrid grid(from.instruction(), target, from.axis(Setting::VectorAxis));
+  int64_t unit = grid.unit[grid.columnAxis];
   // Each count of vectors needs kernels of its own for a dynamic tail.
   int64_t widest = problem.isDynamic(grid.columnAxis)
                        ? target.vectorRegisters / 8 + 1
-                       : ceilDiv(width, unit);
-  for (int64_t vectors = 1;
-       vectors <=
-           (thorough ? widest : std::min(widest, target.vectorRegisters / 4)) &&
-       grid.fits(1, vectors);
+                       : ceilDiv(tileExtent(from, grid.columnAxis), unit);
+  int64_t most =
+      thorough ? widest : std::min(widest, target.vectorRegisters / 4);
+  for (int64_t vectors = 1; vectors <= most && grid.fits(1, vectors);
        ++vectors) {
     // A wide tile gains nothing from ending inside a cache line.
     if (vectors > 4 && vectors < widest &&
-        grid.unit[Axis::K] == plan.instruction().depth &&
+        from.axis(Setting::VectorAxis) != Axis::K &&
         vectors * target.vectorBytes() % kLineBytes != 0)
       continue;
-    int64_t rows = 1;
-    while (grid.fits(rows + 1, vectors) && rows * rowUnit < height &&
-           rows < kMaxRows)
-      ++rows;
-    plan[innermostSetting(grid.columnAxis)] = vectors * unit;
-    int64_t even = evenPart(height, rows * rowUnit, rowUnit);
-    int64_t aligned = rows > 4 ? rows / 4 * 4 : rows;
-    for (int64_t size : {rows * rowUnit, even, aligned * rowUnit,
-                         std::max<int64_t>(rows - 1, 1) * rowUnit,
-                         ceilDiv(kFewestSums, vectors) * rowUnit,
-                         ceilDiv(rows, 2) * rowUnit}) {
-      if (!thorough && size != even &&
-          size != ceilDiv(kFewestSums, vectors) * rowUnit)
-        continue;
-      // A tail of one vector needs a few rows, to hide some of the latency.
-      if (problem.isDynamic(grid.columnAxis) &&
-          size < std::min(even, kFewestSums / 2 * rowUnit))
-        continue;
-      plan[innermostSetting(grid.rowAxis)] = std::min(size, rows * rowUnit);
+    for (int64_t height : tileHeights(from, grid, vectors, thorough)) {
+      Plan &plan = plans.emplace_back(from);
+      plan[innermostSetting(grid.columnAxis)] = vectors * unit;
+      plan[innermostSetting(grid.rowAxis)] = height;
       // A block of several dimensions keeps its extent along the other ones.
       for (Axis axis : {Axis::M, Axis::N})
         if (problem.countDims(axis) > 1 && from.block(axis) <= kLargestBlock)
           plan[blockSetting(axis)] =
               ceilDiv(from.block(axis), from.innermost(axis)) *
               plan.innermost(axis);
-      plans.push_back(plan);
     }
   }
 }
@@ -378,15 +291,14 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
         code(across(plan.axis(Setting::OuterBlockAxis)));
     break;
   case Choice::Spread:
-    for (int64_t value = 1;
-         value <= (isSkinny(problem) ? code(Axis::K) + 1 : 1); ++value) {
+    for (int64_t value = 1; value <= (isSkinny() ? code(Axis::K) + 1 : 1);
+         ++value) {
       plans.push_back(plan);
       plans.back()[Setting::SpreadLoop] = value;
     }
     break;
   case Choice::Prefetch:
-    for (int subset = 0; subset < (waitsForOperands(problem, target) ? 8 : 1);
-         ++subset) {
+    for (int subset = 0; subset < (waitsForOperands() ? 8 : 1); ++subset) {
       plans.push_back(plan);
       for (Operand operand : kOperands)
         plans.back()[prefetchSetting(operand)] =

@@ -49,10 +49,14 @@ public:
 private:
   /// Applies the pins, and evens out the blocks that are free.
   Plan settle(Plan plan) const;
+  bool isSkinny() const;
+  bool waitsForOperands() const;
   Plan startPlan(Axis vectorAxis) const;
   int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;
   int64_t tileExtent(const Plan &plan, Axis axis) const;
   int64_t threadExtent(const Plan &plan, Axis axis) const;
+  std::vector<int64_t> tileHeights(const Plan &plan, const RegisterGrid &grid,
+                                   int64_t vectors, bool thorough) const;
   void addTiles(const Plan &from, std::vector<Plan> &plans,
                 bool thorough = true) const;
   void addTileDims(const Plan &plan, std::vector<Plan> &plans) const;

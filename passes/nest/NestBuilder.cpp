@@ -37,7 +37,6 @@ private:
   int countLoops() const;
   void descend(const Loop &loop);
   void finishHere();
-
   TileTag makeTag() const;
 
   IndexBuilder &b;
