@@ -3,7 +3,7 @@
 #include "analysis/readers/Decisions.h"
 
 #include "analysis/model/Planner.h"
-
+#include "analysis/model/Schedule.h"
 #include "analysis/readers/PinReader.h"
 
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -156,6 +156,17 @@ void ConstantUses::record(const Contraction &match,
       constant->first = variant.plan;
 }
 
+/// Leaves out the parts of a split K, which are sized at run time.
+static double fixedScratchBytes(const PlannedVariant &variant) {
+  Schedule schedule(variant.problem, variant.target, variant.plan);
+  double bytes = 0;
+  for (Operand operand : kOperands)
+    if (schedule.hasScratch(operand) &&
+        (operand != Operand::C || schedule.partialSums == 1))
+      bytes += scratchBytes(variant.problem, schedule, operand);
+  return bytes;
+}
+
 static LogicalResult plan(Decision &decision, const Contraction &match,
                           Target target, ConstantUses &constants) {
   FailureOr<Pins> pins = readPins(decision.op, match.problem, target);
@@ -183,8 +194,7 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
     planned.plan = choosePlan(planned.problem, planned.target, fixed);
     constants.record(match, planned);
     if (!planned.problem.otherExtents.empty() &&
-        estimate(planned.problem, planned.target, planned.plan).scratchBytes >
-            kMaxDynamicScratchBytes)
+        fixedScratchBytes(planned) > kMaxDynamicScratchBytes)
       return emitError(decision.op.getLoc())
              << "'MBlock', 'NBlock' and 'KBlock' ask for more than 1 GiB of "
                 "scratch memory along dynamic dimensions";

@@ -169,6 +169,17 @@ TEST(Plans, ThreadsAndBlocksThatDivideNothing) {
   EXPECT_TRUE(areTiledRight(programs));
 }
 
+TEST(Plans, ASplitKIsNotRefusedForTheSizesThatWereGuessed) {
+  EXPECT_TRUE(areRight(
+      {einsum("bmk,bkn->bmn", {{'b', 2}, {'m', 3}, {'n', 5}, {'k', 2}})
+           .with(&Case::types, "i64 i64 i64")
+           .with(&Case::dynamic, "bmn")
+           .with(
+               &Case::pins,
+               "BatchThreads = 1, MThreads = 2, NThreads = 2, KThreads = 3, "
+               "innermostMBlock = 31, innermostNBlock = 16, vectorAxis = 2")}));
+}
+
 TEST(Plans, SpreadLoopsTakeEveryElementOnce) {
   Programs programs;
   for (const char *pins :
