@@ -8,6 +8,9 @@
 
 namespace deeptile {
 
+/// Prefetches take slots from a kernel's loads, so they pay only if this part
+/// of an operand's reads comes from beyond L2.
+static constexpr double kFarPart = 0.4;
 /// With fewer steps along K, a tile's lines of C can't arrive in time anyway.
 static constexpr int64_t kStepsToHideC = 24;
 /// About what a kernel consumes while a line comes from L3.
@@ -24,8 +27,7 @@ PerOperand<int64_t> choosePrefetches(const Problem &problem,
                              [](const Loop &loop) { return loop.spread; });
   PerOperand<int64_t> prefetch = {};
   for (Operand operand : kOperands) {
-    Flow flow = traffic.ofKernels(operand);
-    bool beyondL2 = flow.transfer[1] + flow.transfer[2] > 0;
+    bool beyondL2 = traffic.partBeyondL2(operand) >= kFarPart;
     if (operand == Operand::C)
       prefetch[operand] = beyondL2 && steps >= kStepsToHideC ? 1 : 0;
     else if (beyondL2 && s.packing[operand] != Packing::None &&

@@ -358,6 +358,13 @@ Flow Traffic::ofKernels(Operand operand) const {
   return flow;
 }
 
+double Traffic::partBeyondL2(Operand operand) const {
+  Flow flow = ofKernels(operand);
+  return (flow.transfer[1] * target.caches[2].bytesPerCycle +
+          flow.transfer[2] * target.memoryBytesPerCycle) /
+         (workingSet(operand, 0) * passes(operand, s.depth()));
+}
+
 Flow Traffic::ofPrefetches(Operand operand) const {
   int at = s.aheadAt[operand];
   Flow flow =

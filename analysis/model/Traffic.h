@@ -38,6 +38,8 @@ public:
   double workingSet(Operand operand, int position) const;
   /// The kernels' accesses to `operand`.
   Flow ofKernels(Operand operand) const;
+  /// The part of those that L2 can't serve.
+  double partBeyondL2(Operand operand) const;
   /// The accesses of the copies between `operand` and its scratch.
   Flow ofCopies(Operand operand) const;
   /// The accesses that fetch the next box of `operand`, and how many they are.
