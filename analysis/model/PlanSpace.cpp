@@ -29,7 +29,7 @@ bool PlanSpace::isSkinny() const {
 /// Whether the operands come from beyond L2, and each element is used so few
 /// times that waiting for it shows. Only then is it worth prefetching blocks.
 bool PlanSpace::waitsForOperands() const {
-  constexpr double fewUses = 100;
+  constexpr double fewUses = 200;
   double elements = 0,
          bytes = problem.a.bytesBetweenRuns + problem.b.bytesBetweenRuns;
   for (Operand operand : kOperands) {

@@ -17,7 +17,7 @@ struct Seed {
 };
 } // namespace
 
-static std::vector<Seed> listSeeds(bool streams, bool transposes) {
+static std::vector<Seed> listSeeds(bool streams, bool transposes, bool waits) {
   constexpr Packing none = Packing::None, block = Packing::Block,
                     panel = Packing::Panel;
   std::vector<Seed> seeds = {
@@ -28,6 +28,10 @@ static std::vector<Seed> listSeeds(bool streams, bool transposes) {
       {none, none, none, kMaxExtent, kMaxExtent, kMaxExtent}};
   if (streams)
     seeds.push_back({block, none, block, 16, 8192, 8, /*streams=*/true});
+  // A large factor of few uses goes from L2 through L1, a panel at a time.
+  if (waits)
+    seeds.push_back({panel, block, none, 96, kMaxExtent, 160, /*streams=*/false,
+                     /*prefetches=*/true});
   // Operands that may have to be transposed go through small blocks.
   if (transposes)
     seeds.push_back({block, block, none, 256, 256, 256, /*streams=*/false,
@@ -70,7 +74,8 @@ std::vector<Plan> PlanSpace::seeds() const {
       plan[Setting::OuterTileAxis] = code(outer);
       plan[Setting::OuterBlockAxis] = code(inner);
       for (const Seed &seed :
-           listSeeds(vectorAxis == inner && isSkinny(), transposes)) {
+           listSeeds(vectorAxis == inner && isSkinny(), transposes,
+                     vectorAxis == outer && waitsForOperands())) {
         plan[packSetting(factorOf(outer))] = code(seed.outer);
         plan[packSetting(factorOf(inner))] = code(seed.inner);
         plan[Setting::PackC] = code(seed.sums);
