@@ -26,7 +26,7 @@ const std::vector<Instruction> &instructionTable() {
     {6, "fma-f64", "fma", 0, f64, f64, f64, 1, 1, fused, 2, 4, "", "vfmadd"},
     {24, "avx2-bf16", "avx2", 256, bf16, bf16, f32, 1, 2, halves, 1, 8, "", "vfmadd"},
     {7, "sse2-i16", "sse2", 128, i16, i16, i32, 1, 2, pairSums, 1.6, 1, "llvm.x86.sse2.pmadd.wd", "pmaddwd"},
-    {8, "avx2-i16", "avx2", 256, i16, i16, i32, 1, 2, pairSums, 1.6, 1, "llvm.x86.avx2.pmadd.wd", "vpmaddwd"},
+    {8, "avx2-i16", "avx2", 256, i16, i16, i32, 1, 2, pairSums, 1.65, 1, "llvm.x86.avx2.pmadd.wd", "vpmaddwd"},
     {9, "avxvnni-i16", "avxvnni", 256, i16, i16, i32, 1, 2, accumulate, 2, 5, "llvm.x86.avx512.vpdpwssd.256", "vpdpwssd"},
     {10, "avxvnni-u8-i8", "avxvnni", 256, u8, i8, i32, 1, 4, accumulate, 2, 5, "llvm.x86.avx512.vpdpbusd.256", "vpdpbusd"},
     {11, "avx512-i16", "avx512bw", 512, i16, i16, i32, 1, 2, pairSums, 1, 1, "llvm.x86.avx512.pmaddw.d.512", "vpmaddwd"},

@@ -10,9 +10,11 @@ namespace {
 
 // What a recent out-of-order core keeps up in one cycle.
 constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 3.5;
+constexpr double kInstructionsPerCycle = 4.4;
 /// Instructions that close one pass of a loop.
 constexpr double kLoopInstructions = 1.4;
+/// Instructions around a tile's loop, beside those on its sums.
+constexpr double kTileInstructions = 6;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
 constexpr double kEntryCycles = 0.5;
 /// A loop of more passes than this outruns the branch history, so that its exit
@@ -29,14 +31,17 @@ constexpr double kShuffledStoreFactor = 30, kScatterFactor = 0.9;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
 constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.8;
-/// Loading a whole vector costs this many broadcasts of an element.
-constexpr double kVectorLoadFactor = 1.2;
+/// Loading a whole vector, and broadcasting an element, take this many slots.
+constexpr double kVectorLoadSlots = 1.05, kBroadcastSlots = 1.15;
+/// Cycles of a tile's latency that the next tile's work can fill.
+constexpr double kLookaheadCycles = 10;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.7;
 /// Vector operations to fold one more step along K into a narrow vector.
 constexpr double kFoldOperations = 2.4;
 /// And to broadcast the elements of rows that share a register.
 constexpr double kStackOperations = 3.3;
+
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
 constexpr double kWidenOperations = 0.97, kWidenBroadcastOperations = 6.3;
@@ -57,6 +62,18 @@ constexpr double kScatterCycles = 20;
 /// The instructions that bring one operand into a register.
 struct Fetch {
   double loads = 1, operations = 0;
+};
+
+/// What a stretch of code asks of each part of a core.
+struct Work {
+  double multiplies = 0, operations = 0, loads = 0, instructions = 0;
+
+  void add(const Work &other, double times) {
+    multiplies += times * other.multiplies;
+    operations += times * other.operations;
+    loads += times * other.loads;
+    instructions += times * other.instructions;
+  }
 };
 
 /// An extent cut into pieces: how many there are of each size.
@@ -110,7 +127,9 @@ private:
   }
   Fetch fetch(Operand factor) const;
   Pieces pieces(Axis axis) const;
-  double stepCycles(int64_t rows, int64_t vectors, NarrowTile narrow) const;
+  TileForm formOf(int64_t height, int64_t width, const Sizes &box) const;
+  Work stepWork(const TileForm &form) const;
+  double cyclesFor(const Work &work) const;
   double countStores(int64_t rows, int64_t columns) const;
 
   const Problem &problem;
@@ -162,35 +181,60 @@ Pieces KernelModel::pieces(Axis axis) const {
   return axis == Axis::K ? result : result.cut(tile[axis]);
 }
 
-double KernelModel::stepCycles(int64_t rows, int64_t vectors,
-                               NarrowTile narrow) const {
+TileForm KernelModel::formOf(int64_t height, int64_t width,
+                             const Sizes &box) const {
+  Operand rows = factorOf(grid.rowAxis);
+  bool alongK = s.packing[rows] == Packing::None
+                    ? stride(rows, Axis::K) == 1
+                    : s.layout[rows] == PanelLayout::Rows;
+  return {s.instruction,
+          grid,
+          {height, width, box[s.tileDim[Axis::K]], tile[Axis::K],
+           /*nested=*/problem.countDims(Axis::K) > 1,
+           /*rowsAlongK=*/alongK && !problem.isDynamic(grid.columnAxis)}};
+}
+
+/// For one instruction on each register of sums.
+Work KernelModel::stepWork(const TileForm &form) const {
   const Instruction &instruction = s.instruction;
-  int64_t unroll = tile[Axis::K] / grid.unit[Axis::K];
-  auto r = static_cast<double>(rows), v = static_cast<double>(vectors);
-  auto f = static_cast<double>(narrow.folds);
+  auto r = static_cast<double>(form.rows),
+       v = static_cast<double>(form.vectors);
+  auto f = static_cast<double>(form.folds);
   // Stacked rows are loaded a segment at a time, and broadcast by shuffles.
-  double stacked = narrow.stack > 1 ? r : 0;
-  double loads =
-      (r - stacked / 2) * row.loads + v * column.loads * f * kVectorLoadFactor;
-  double operations =
+  double stacked = form.stack > 1 ? r : 0;
+  Work work;
+  work.multiplies = r * v;
+  double rowLoads = (r - stacked / 2) * row.loads,
+         columnLoads = v * column.loads * f;
+  work.loads = rowLoads * (s.vectorAxis == Axis::K ? kVectorLoadSlots
+                                                   : kBroadcastSlots) +
+               columnLoads * kVectorLoadSlots;
+  work.operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
                               instruction.scratchRegisters()) +
       (r + v) * static_cast<double>(instruction.operandOperations()) +
       r * row.operations + v * column.operations + kFoldOperations * (f - 1) +
       kStackOperations * stacked;
-  auto chains = static_cast<double>(
-      countChains(instruction, grid, rows * vectors, unroll));
-  double arithmetic = std::max(
-      {r * v / instruction.perCycle, operations / target.vectorOpsPerCycle,
-       (operations + loads + kLoopInstructions / static_cast<double>(unroll)) /
-           kInstructionsPerCycle});
+  // A vector with one use is read by the instruction that uses it.
+  double folded = form.rows == 1                                 ? v
+                  : form.vectors == 1 && s.vectorAxis == Axis::K ? r
+                                                                 : 0;
+  work.instructions =
+      work.operations + rowLoads + columnLoads - folded +
+      kLoopInstructions * static_cast<double>(grid.unit[Axis::K]) /
+          static_cast<double>(roundUp(tile[Axis::K], form.stepDepth)) * f;
+  return work;
+}
 
-  double other = loads / kLoadsPerCycle;
-  return std::max({arithmetic, other, instruction.latency / chains}) +
-         kCrowding *
-             std::max(0.0, std::min(arithmetic, other) -
-                               kCrowdedFrom * std::max(arithmetic, other));
+double KernelModel::cyclesFor(const Work &work) const {
+  std::array limits = {std::max(work.multiplies / s.instruction.perCycle,
+                                work.operations / target.vectorOpsPerCycle),
+                       work.loads / kLoadsPerCycle,
+                       work.instructions / kInstructionsPerCycle};
+  std::sort(limits.begin(), limits.end());
+  return limits[2] +
+         kCrowding * std::max(0.0, limits[1] - kCrowdedFrom * limits[2]);
 }
 
 double KernelModel::countStores(int64_t rows, int64_t columns) const {
@@ -238,35 +282,31 @@ double KernelModel::total() const {
   }
 
   // All but the first of C's passes read it too.
-  double writes = kernels * (kStoreCycles + kUpdateCycles) -
-                  (problem.filled ? kUpdateCycles / passesOverC : 0);
-  Operand broadcast = factorOf(grid.rowAxis);
-  bool foldable = !problem.isDynamic(grid.columnAxis) &&
-                  (s.packing[broadcast] == Packing::None
-                       ? stride(broadcast, Axis::K) == 1
-                       : s.layout[broadcast] == PanelLayout::Rows);
+  double updates = kernels - (problem.filled ? 1 / passesOverC : 0);
   double cycles = 0;
   for (auto [height, rowCount] : pieces(grid.rowAxis))
     for (auto [width, columnCount] : pieces(grid.columnAxis)) {
-      NarrowTile narrow =
-          foldable ? fillNarrowTile(s.instruction, grid, height, width,
-                                    tileBox[s.tileDim[Axis::K]])
-                   : NarrowTile();
-      int64_t rows = ceilDiv(height, grid.unit[grid.rowAxis] * narrow.stack),
-              folds = narrow.folds;
-      int64_t vectors = ceilDiv(width, grid.unit[grid.columnAxis]);
-      auto sums = static_cast<double>(rows * vectors);
-
-      double ending = s.vectorAxis == Axis::K || folds > 1
+      TileForm form = formOf(height, width, tileBox);
+      auto sums = static_cast<double>(form.rows * form.vectors);
+      double count = form.folds > 1 ? steps / static_cast<double>(form.folds) +
+                                          kernels * inside
+                                    : steps;
+      Work work = {0, 0, 0, kernels * (kTileInstructions + 2 * sums)};
+      work.add(stepWork(form), count);
+      work.add({0, 1, 1, 1}, updates * sums);
+      double waiting =
+          count * s.instruction.latency / static_cast<double>(form.chains);
+      // The chains of neighbouring tiles overlap, as far as the core looks
+      // ahead.
+      waiting -= std::min(waiting, kernels * kLookaheadCycles);
+      double ending = s.vectorAxis == Axis::K || form.folds > 1
                           ? kReduceCycles * sums
                           : kBurstCycles * std::max(sums - kHiddenStores, 0.0);
-      cycles +=
-          rowCount * columnCount *
-          ((folds > 1 ? steps / static_cast<double>(folds) + kernels * inside
-                      : steps) *
-               stepCycles(rows, vectors, narrow) +
-           loops + kernels * (kEntryCycles + ending) +
-           writes * countStores(height, width));
+      cycles += rowCount * columnCount *
+                (std::max(cyclesFor(work), waiting) + loops +
+                 kernels * (kEntryCycles + ending) +
+                 (kernels * kStoreCycles + updates * kUpdateCycles) *
+                     countStores(height, width));
     }
   return outside * cycles;
 }
@@ -291,8 +331,10 @@ double copyCycles(const Problem &problem, const Target &target,
                     : std::min(box[dim], s.innermost[along]);
   int64_t bytes = sums ? problem.sum.bytes() : s.instruction.lhs.bytes();
   int64_t lanes = target.vectorBytes() / bytes;
-  // A run that ends inside a vector takes two stores for the rest.
-  int64_t stores = run / lanes + std::min<int64_t>(run % lanes, 2);
+  // A run of less than a vector takes two stores; a longer one's last overlaps.
+  int64_t stores = run < lanes || sums
+                       ? run / lanes + std::min<int64_t>(run % lanes, 2)
+                       : ceilDiv(run, lanes);
   double vectors = static_cast<double>(stores) / static_cast<double>(run);
 
   auto isContiguous = [&](int d) {

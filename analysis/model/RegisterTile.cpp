@@ -6,6 +6,13 @@
 
 namespace deeptile {
 
+/// Shuffling a narrow tile's columns pays only if several rows share the
+/// result, and adding up folds only if they have saved several steps.
+static constexpr int64_t kFewestNarrowRows = 3, kFewestFoldedSteps = 12;
+/// A kernel of so few instructions along K overlaps with the next tile's, so it
+/// needs no second set of sums to hide their latency.
+static constexpr int64_t kShortChain = 8;
+
 RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
                            Axis vectorAxis)
     : unit{{1, 1, 1, instruction.depth}},
@@ -52,33 +59,31 @@ PerAxis<int64_t> registerTile(const RegisterGrid &grid,
   return tile;
 }
 
-NarrowTile fillNarrowTile(const Instruction &instruction,
-                          const RegisterGrid &grid, int64_t rows,
-                          int64_t columns, int64_t depth) {
-  // Shuffling the columns pays only if several rows share the result, and
-  // adding up folds only if they have saved several steps.
-  constexpr int64_t fewestRows = 3, fewestSteps = 12;
-  NarrowTile tile;
-  if (grid.unit[Axis::K] > 1 || rows < fewestRows)
-    return tile;
-  // Stacking needs nothing added up, but loses if it can't load whole segments.
+TileForm::TileForm(const Instruction &instruction, const RegisterGrid &grid,
+                   const TileShape &shape)
+    : vectors(ceilDiv(shape.columns, grid.unit[grid.columnAxis])) {
   int64_t segment = kSegmentBits / instruction.sum.bits;
-  if (columns == segment && depth % segment == 0)
-    tile.stack = grid.sumsPerVector / segment;
-  else if (depth >= fewestSteps)
-    while (2 * tile.folds * columns <= grid.sumsPerVector)
-      tile.folds *= 2;
-  return tile;
-}
+  if (grid.unit[Axis::K] == 1 && shape.rowsAlongK &&
+      shape.rows >= kFewestNarrowRows) {
+    // Stacking needs nothing added up, but loses if it can't load whole
+    // segments.
+    if (shape.columns == segment && shape.depth % segment == 0)
+      stack = grid.sumsPerVector / segment;
+    else if (shape.depth >= kFewestFoldedSteps)
+      while (2 * folds * shape.columns <= grid.sumsPerVector)
+        folds *= 2;
+  }
+  rows = ceilDiv(shape.rows, grid.unit[grid.rowAxis] * stack);
+  instructionDepth = grid.unit[Axis::K] * folds;
+  stepDepth = stack > 1 ? segment : instructionDepth;
 
-int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,
-                    int64_t sums, int64_t steps) {
-  double inFlight = instruction.perCycle * instruction.latency;
-  int64_t chains = 1;
-  while (static_cast<double>(sums * chains) < inFlight && 2 * chains <= steps &&
-         grid.fits(/*rows=*/2, /*vectors=*/sums * chains))
+  if (!shape.nested && shape.depth <= kShortChain * instructionDepth)
+    return;
+  while (static_cast<double>(rows * vectors * chains) <
+             instruction.perCycle * instruction.latency &&
+         2 * chains * instructionDepth <= roundUp(shape.pass, stepDepth) &&
+         grid.fits(/*rows=*/2, rows * vectors * chains))
     chains *= 2;
-  return chains;
 }
 
 } // namespace deeptile

@@ -40,24 +40,35 @@ struct RegisterGrid {
 PerAxis<int64_t> registerTile(const RegisterGrid &grid,
                               const PerAxis<int64_t> &innermost);
 
-/// What a tile does with the lanes that its columns leave empty.
-struct NarrowTile {
-  /// Steps along K that lie side by side, and are added up at the end.
-  int64_t folds = 1;
-  /// Rows that share a register, each in a segment of its own.
-  int64_t stack = 1;
+/// One tile, of a static size, and what it loops over.
+struct TileShape {
+  int64_t rows, columns;
+  /// Elements of K's tile dimension: at most, and in one pass of the loop.
+  int64_t depth, pass;
+  /// The kernel also loops over other dimensions of K.
+  bool nested;
+  /// The rows' factor is contiguous along K, and the width is known.
+  bool rowsAlongK;
 };
 
-/// For a tile of `rows` by `columns` by `depth` whose rows' factor is
-/// contiguous along K.
-NarrowTile fillNarrowTile(const Instruction &instruction,
-                          const RegisterGrid &grid, int64_t rows,
-                          int64_t columns, int64_t depth);
+/// How a tile uses its registers. The cost model and the emitter share this.
+struct TileForm {
+  TileForm(const Instruction &instruction, const RegisterGrid &grid,
+           const TileShape &shape);
 
-/// How many sets of sums a kernel of `sums` registers alternates between, over
-/// a loop unrolled `steps` times, so as not to wait for the instruction.
-int64_t countChains(const Instruction &instruction, const RegisterGrid &grid,
-                    int64_t sums, int64_t steps);
+  /// Steps along K that lie side by side in lanes that the columns leave empty,
+  /// and are added up at the end.
+  int64_t folds = 1;
+  /// Rows that share a register instead, each in a segment of its own.
+  int64_t stack = 1;
+
+  /// The registers of one set of sums.
+  int64_t rows, vectors;
+  /// Elements of K that one instruction adds, and that are loaded together.
+  int64_t instructionDepth, stepDepth;
+  /// Sets of sums that take turns, so as not to wait for the instruction.
+  int64_t chains = 1;
+};
 
 } // namespace deeptile
 

@@ -49,6 +49,19 @@ static Values makeBranch(IndexBuilder &b, Value condition, const Piece &piece,
   return branch.getResults();
 }
 
+/// Emits the last piece of one of the `possible` extents.
+static Values finish(IndexBuilder &b, const Piece &rest,
+                     const PossibleSizes &possible, int64_t unit,
+                     Values carried, PieceBuilder body) {
+  int64_t odd = unit == 0 ? 0 : rest.size % unit;
+  if (odd == 0 || llvm::isPowerOf2_64(odd) ||
+      (odd == rest.size && llvm::is_contained(possible, odd)))
+    return body(rest, carried);
+  if (rest.size > odd)
+    carried = body({rest.start, rest.size - odd}, carried);
+  return body({b.add(rest.start, b.index(rest.size - unit)), unit}, carried);
+}
+
 Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
              const Steps &steps, Values carried, PieceBuilder body) {
   using Predicate = arith::CmpIPredicate;
@@ -87,13 +100,16 @@ Values cover(IndexBuilder &b, Index extent, const PossibleSizes &possible,
 
   llvm::sort(rests);
   rests.erase(llvm::unique(rests), rests.end());
+  auto emitRest = [&](const Piece &piece, const Values &values) {
+    return finish(b, piece, possible, steps.overlapUnit, values, body);
+  };
   for (int64_t size : rests)
     if (size != 0)
       carried =
           rests.size() == 1
-              ? body({start, size}, carried)
+              ? emitRest({start, size}, carried)
               : makeBranch(b, b.compare(Predicate::eq, rest, b.index(size)),
-                           {start, size}, carried, body);
+                           {start, size}, carried, emitRest);
   int64_t unit = known || last == 1 ? 0 : steps.maskUnit;
   for (int64_t units = 1; unit != 0 && (units - 1) * unit < last - 1; ++units) {
     Value fits = b.compare(Predicate::eq, b.ceilDiv(rest, b.index(unit)),

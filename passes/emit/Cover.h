@@ -17,6 +17,9 @@ struct Steps {
   /// is 0, pieces of `smaller` sizes, which end in 1.
   int64_t maskUnit = 0;
   llvm::SmallVector<int64_t, 4> smaller = {1};
+  /// If not 0, a known rest may end in a piece of this size that overlaps the
+  /// one before it, in place of several small ones.
+  int64_t overlapUnit = 0;
 };
 
 struct Piece {

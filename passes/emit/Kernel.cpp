@@ -13,10 +13,6 @@ using namespace mlir;
 namespace deeptile {
 namespace {
 
-/// A kernel of so few instructions along K overlaps with the next tile's, so it
-/// needs no second set of sums to hide their latency.
-constexpr int64_t kShortChain = 8;
-
 /// What replaces C's contents, and when. Both are null if it never happens.
 struct Init {
   Operation *op = nullptr;
@@ -28,8 +24,8 @@ public:
   KernelEmitter(linalg::LinalgOp op, Body body, const TileTag &tag,
                 const Target &target, bool expand, const Init &init,
                 ArrayRef<scf::ForOp> ahead)
-      : TileContext(op, std::move(body), tag, target, expand),
-        size(registerTile(grid, tag.innermost)), init(init), ahead(ahead) {}
+      : TileContext(op, std::move(body), tag, target, expand), init(init),
+        ahead(ahead) {}
 
   void emit();
 
@@ -41,7 +37,6 @@ private:
   Values accumulate(Tile &tile);
   void writeBack(SumPatches patches);
 
-  PerAxis<int64_t> size;
   Init init;
   ArrayRef<scf::ForOp> ahead;
 };
@@ -94,13 +89,8 @@ Values KernelEmitter::accumulate(Tile &tile) {
         static_cast<int64_t>(loop) != k)
       outerLoops.push_back(static_cast<int64_t>(loop));
 
-  int64_t step = tile.stepDepth(), pass = roundUp(size[Axis::K], step);
-  bool isShort =
-      outerLoops.empty() && largestSize(box.possibleSizes[k]) <=
-                                kShortChain * tile.instructionDepth();
-  int64_t chains = isShort ? 1
-                           : countChains(instruction, grid, count,
-                                         pass / tile.instructionDepth());
+  int64_t step = tile.form.stepDepth, chains = tile.form.chains,
+          pass = roundUp(size[Axis::K], step);
 
   auto emitSteps = [&](const Piece &piece, Values sums) {
     if (piece.size == pass) {

@@ -51,7 +51,7 @@ class MapEmitter {
 public:
   MapEmitter(IndexBuilder &b, const Cursor &cursor, const Target &target)
       : b(b), op(cursor.op), box(cursor.box), accesses(b, op),
-        at(op.getNumLoops(), b.index(0)) {
+        at(op.getNumLoops(), b.index(0)), repeatable(op->hasAttr(kPackAttr)) {
     orderLoops();
     chooseLanes(target);
     chooseRows();
@@ -90,6 +90,10 @@ private:
   Patch patch;
   /// The rows that are finished before the loops inside theirs move on.
   int64_t rowsPerPass = 1;
+  /// Elements of the widest type in one register.
+  int64_t vectorLanes = 1;
+  /// Whether a point may be computed twice.
+  bool repeatable;
   /// Not empty if the lanes lie along a reduction loop.
   SmallVector<Reduction> reductions;
 };
@@ -189,9 +193,9 @@ void MapEmitter::chooseLanes(const Target &target) {
       !reductions.empty() || llvm::any_of(*op.getBlock(), [](Operation &inner) {
         return countOperations(&inner) > 1;
       });
+  vectorLanes = std::max<int64_t>(target.vectorBits / widest, 1);
   if (lanes.loop >= 0)
-    lanes.size = std::clamp<int64_t>(
-        (waits ? 4 : 2) * target.vectorBits / widest, 2, 64);
+    lanes.size = std::clamp<int64_t>((waits ? 4 : 2) * vectorLanes, 2, 64);
 }
 
 /// Takes several rows at once to interleave them for a result, or to transpose
@@ -309,6 +313,10 @@ Values MapEmitter::emitLoops(ArrayRef<int64_t> loops, const Values &partial) {
     steps = {{lanes.size}, 0, {4, 1}};
   else if (loop == rows.loop)
     steps = {{loops.size() == 1 ? rows.size : rowsPerPass}, 0, {rows.size, 1}};
+  if (repeatable && span &&
+      loop != accesses[op.getDpsInitOperand(0)]->groupedLoop)
+    steps.overlapUnit =
+        loop == rows.loop ? rows.size : std::min(lanes.size, vectorLanes);
   return cover(b, box.sizes[loop], box.possibleSizes[loop], steps, partial,
                [&](const Piece &piece, const Values &carried) {
                  at[loop] = piece.start;

@@ -15,29 +15,38 @@ TileContext::TileContext(linalg::LinalgOp op, Body body, const TileTag &tag,
                          const Target &target, bool expand)
     : b(op), op(op), body(std::move(body)), tag(tag),
       instruction(*tag.instruction), grid(instruction, target, tag.vectorAxis),
-      expand(expand), accesses(b, op), box(Cursor(b, op).box), at(box.offsets) {
-}
+      size(registerTile(grid, tag.innermost)), expand(expand), accesses(b, op),
+      box(Cursor(b, op).box), at(box.offsets) {}
 
 Access *TileContext::accessOf(Operand operand) {
   return accesses[operand == Operand::C ? op.getDpsInitOperand(0)
                                         : body.factor(operand).inputs[0]];
 }
 
+static TileShape shapeOf(TileContext &c, const Piece &rows,
+                         const Piece &columns) {
+  int64_t k = c.tag.loop[Axis::K];
+  Access *row = c.accessOf(factorOf(c.grid.rowAxis));
+  return {rows.size,
+          columns.size,
+          largestSize(c.box.possibleSizes[k]),
+          c.size[Axis::K],
+          /*nested=*/c.op.getNumReductionLoops() > 1,
+          /*rowsAlongK=*/!columns.limit && row && row->stride(k) == 1};
+}
+
 Tile::Tile(TileContext &context, const Piece &allRows, const Piece &allColumns)
-    : c(context), b(context.b), height(allRows.size),
+    : form(context.instruction, context.grid,
+           shapeOf(context, allRows, allColumns)),
+      c(context), b(context.b), height(allRows.size),
       lanes(c.grid.sumsPerVector),
       segment(kSegmentBits / c.instruction.sum.bits) {
-  int64_t k = c.tag.loop[Axis::K];
-  Access *rowFactor = c.accessOf(factorOf(c.grid.rowAxis));
-  if (!allColumns.limit && rowFactor && rowFactor->stride(k) == 1)
-    narrow = fillNarrowTile(c.instruction, c.grid, height, allColumns.size,
-                            largestSize(c.box.possibleSizes[k]));
   // An intrinsic has one width, but other instructions also have narrower ones.
-  if (c.grid.unit[Axis::K] == 1 && narrow.stack == 1)
-    lanes = std::min<int64_t>(lanes, llvm::PowerOf2Ceil(allColumns.size) *
-                                         narrow.folds);
+  if (c.grid.unit[Axis::K] == 1 && form.stack == 1)
+    lanes = std::min<int64_t>(lanes,
+                              llvm::PowerOf2Ceil(allColumns.size) * form.folds);
   rows = cutIntoStrips(c.grid.rowAxis, allRows,
-                       c.grid.unit[c.grid.rowAxis] * narrow.stack);
+                       c.grid.unit[c.grid.rowAxis] * form.stack);
   columns = cutIntoStrips(c.grid.columnAxis, allColumns,
                           c.grid.unit[c.grid.columnAxis]);
 }
@@ -88,7 +97,7 @@ Values Tile::loadFactor(Axis axis, const Patch &patch) {
 /// The register that the factor on `axis` gives to one instruction.
 Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
   int64_t across = axis == c.tag.vectorAxis
-                       ? strip.lanes / c.instruction.rows / narrow.folds
+                       ? strip.lanes / c.instruction.rows / form.folds
                        : c.grid.unit[axis];
   if (axis == c.tag.vectorAxis && c.tag.padded)
     std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
@@ -98,7 +107,7 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
                 : Patch{c.at, strip.span, depth, strip.limit, true})[0];
 
   // What lies past the end of K, or of the strip, counts as zero.
-  int64_t group = instructionDepth(), loaded = lanesOf(vector);
+  int64_t group = form.instructionDepth, loaded = lanesOf(vector);
   if (loaded != across * group)
     vector = shuffle(
         b, vector, b.zero(vector.getType()), across * group, [&](int64_t i) {
@@ -111,7 +120,7 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
     return vector;
   if (group == 1)
     return splat(b, b.make<vector::ExtractOp>(vector, int64_t{0}), total);
-  if (narrow.folds > 1)
+  if (form.folds > 1)
     return repeat(b, vector, total);
   // As one word, the group is broadcast by the load itself.
   Type type = getElementTypeOrSelf(vector),
@@ -135,7 +144,7 @@ void Tile::multiplyAdd(Value &sum, Value row, Value column) {
 /// loop.
 MutableArrayRef<Value> Tile::setFor(int64_t k,
                                     MutableArrayRef<Value> sums) const {
-  return sums.slice(k / instructionDepth() * countSums() % countOf(sums),
+  return sums.slice(k / form.instructionDepth * countSums() % countOf(sums),
                     countSums());
 }
 
@@ -149,7 +158,7 @@ void Tile::addStackedProducts(Span depth, MutableArrayRef<Value> sums) {
     Values stretches = loadFactor(c.grid.rowAxis, {c.at, depth, strip.span});
     for (Value &stretch : stretches)
       stretch = pad(b, stretch, segment);
-    stretches.resize(narrow.stack, Value(stretches.back()));
+    stretches.resize(form.stack, Value(stretches.back()));
     Value all = concat(b, stretches);
     for (int64_t k = 0; k < depth.size; ++k)
       multiplyAdd(setFor(depth.shift + k, sums)[r],
@@ -161,7 +170,7 @@ void Tile::addStackedProducts(Span depth, MutableArrayRef<Value> sums) {
 
 /// Holds the operands of the tile's shorter side, and streams the other's.
 void Tile::addProducts(Span depth, MutableArrayRef<Value> sums) {
-  if (narrow.stack > 1)
+  if (form.stack > 1)
     return addStackedProducts(depth, sums);
   size_t high = rows.size(), wide = columns.size();
   Values rowOperands(high), columnOperands(wide);
@@ -227,11 +236,11 @@ SumPatches Tile::arrange(const Values &sums) {
   if (c.tag.vectorAxis == Axis::K)
     return arrangeDots(sums);
   // Each vector holds `stacked` rows, `pitch` lanes apart.
-  int64_t stacked = c.instruction.rows * narrow.stack,
-          pitch = lanes / stacked / narrow.folds;
+  int64_t stacked = c.instruction.rows * form.stack,
+          pitch = lanes / stacked / form.folds;
   Values vectors = sums;
-  if (narrow.folds > 1) {
-    vectors = {sumRuns(b, sums, narrow.folds)};
+  if (form.folds > 1) {
+    vectors = {sumRuns(b, sums, form.folds)};
     stacked = height;
   }
   SumPatches patches;

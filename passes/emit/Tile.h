@@ -29,6 +29,8 @@ struct TileContext {
   const TileTag &tag;
   const Instruction &instruction;
   RegisterGrid grid;
+  /// The elements along each axis that one pass of the loops covers.
+  PerAxis<int64_t> size;
   /// Whether intrinsics are spelled out in portable ops.
   bool expand;
   Accesses accesses;
@@ -45,15 +47,8 @@ public:
   Tile(TileContext &context, const Piece &rows, const Piece &columns);
 
   /// The registers of one set of sums, and such a set of zeros.
-  int64_t countSums() const { return countOf(rows) * countOf(columns); }
+  int64_t countSums() const { return form.rows * form.vectors; }
   Values zeros();
-  /// Elements of K that are loaded together, and that one instruction adds.
-  int64_t stepDepth() const {
-    return instructionDepth() * (narrow.stack > 1 ? segment : 1);
-  }
-  int64_t instructionDepth() const {
-    return c.grid.unit[Axis::K] * narrow.folds;
-  }
 
   /// Adds the products of one step to `sums`, whose sets take turns.
   void addProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
@@ -61,6 +56,8 @@ public:
   void prefetchFactors(int64_t depth);
   /// Takes one set of sums.
   SumPatches arrange(const Values &sums);
+
+  const TileForm form;
 
 private:
   /// The part of the tile's height or width that one register covers.
@@ -75,6 +72,7 @@ private:
   Values loadFactor(Axis axis, const Patch &patch);
   mlir::Value loadOperand(Axis axis, Strip strip, Span depth);
   void multiplyAdd(mlir::Value &sum, mlir::Value row, mlir::Value column);
+
   void addStackedProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
   llvm::MutableArrayRef<mlir::Value>
   setFor(int64_t k, llvm::MutableArrayRef<mlir::Value> sums) const;
@@ -85,7 +83,7 @@ private:
   int64_t height;
   /// Lanes of a register of sums, and of a segment of one.
   int64_t lanes, segment;
-  NarrowTile narrow;
+
   llvm::SmallVector<Strip> rows, columns;
 };
 

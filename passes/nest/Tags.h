@@ -30,6 +30,9 @@ llvm::SmallVector<PossibleSizes> getPossibleSizes(mlir::linalg::LinalgOp op);
 /// Marks the linalg.fill, or the scf.if around one, that starts a tile's sums.
 inline constexpr llvm::StringLiteral kInitAttr = "deep_tile.init";
 
+/// Marks the copy of a factor to scratch, which may write an element twice.
+inline constexpr llvm::StringLiteral kPackAttr = "deep_tile.pack";
+
 /// Marks a loop of prefetches, before those, that may run among the tile's
 /// steps.
 inline constexpr llvm::StringLiteral kAheadAttr = "deep_tile.ahead";

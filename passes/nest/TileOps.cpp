@@ -109,6 +109,7 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
                                   });
         return SmallVector<Value>{convert(b, value, type)};
       });
+  pack->setAttr(kPackAttr, b.getUnitAttr());
   setPossibleSizes(pack, pick(cursor.box.possibleSizes, dims));
   b.eraseOp(cursor.op);
   b.setInsertionPoint(from.op);
