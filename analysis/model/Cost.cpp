@@ -14,22 +14,22 @@ namespace deeptile {
 static constexpr double kWakeCycles = 4800;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 3, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 3.6, kDynamicLoopCycles = 20;
 /// Cycles that each tile spends on the addresses and the rest of a dynamic K.
 static constexpr double kDynamicDepthCycles = 40;
 /// Where threads share the rows of C, each one's prefetcher takes lines from
 /// its neighbour. That costs this many cycles for each row, each time it is
 /// written.
-static constexpr double kSharedRowCycles = 120;
+static constexpr double kSharedRowCycles = 100;
 /// Cycles to look up a line of the next block and prefetch it.
-static constexpr double kPrefetchCycles = 0.32;
+static constexpr double kPrefetchCycles = 0.42;
 /// Cycles to find the place and the size of a pass of a spread loop.
-static constexpr double kSpreadCycles = 2.8;
+static constexpr double kSpreadCycles = 2.7;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 0.55;
+static constexpr double kRefetchFactor = 0.48;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {

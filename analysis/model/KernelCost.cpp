@@ -10,54 +10,54 @@ namespace {
 
 // What a recent out-of-order core keeps up in one cycle.
 constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 4.4;
+constexpr double kInstructionsPerCycle = 4.2;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 1.4;
+constexpr double kLoopInstructions = 1.2;
 /// Instructions around a tile's loop, beside those on its sums.
-constexpr double kTileInstructions = 6;
+constexpr double kTileInstructions = 5.9;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.5;
+constexpr double kEntryCycles = 0.41;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 16;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 14;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.046, kUpdateCycles = 0.097;
+constexpr double kStoreCycles = 0.032, kUpdateCycles = 0.092;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 7.9, kBurstCycles = 8.3;
+constexpr double kHiddenStores = 8.3, kBurstCycles = 7.6;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 30, kScatterFactor = 0.9;
+constexpr double kShuffledStoreFactor = 26, kScatterFactor = 1.4;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 3.8;
+constexpr double kUnalignedLoadFactor = 1.5, kUnalignedStoreFactor = 4.1;
 /// Loading a whole vector, and broadcasting an element, take this many slots.
-constexpr double kVectorLoadSlots = 1.05, kBroadcastSlots = 1.15;
+constexpr double kVectorLoadSlots = 1, kBroadcastSlots = 1.1;
 /// Cycles of a tile's latency that the next tile's work can fill.
-constexpr double kLookaheadCycles = 10;
+constexpr double kLookaheadCycles = 13;
 /// Cycles to reduce a register to one sum.
-constexpr double kReduceCycles = 1.7;
+constexpr double kReduceCycles = 1.6;
 /// Vector operations to fold one more step along K into a narrow vector.
-constexpr double kFoldOperations = 2.4;
+constexpr double kFoldOperations = 3.2;
 /// And to broadcast the elements of rows that share a register.
-constexpr double kStackOperations = 3.3;
+constexpr double kStackOperations = 3.4;
 
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 0.97, kWidenBroadcastOperations = 6.3;
+constexpr double kWidenOperations = 1, kWidenBroadcastOperations = 6.4;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 0.91, kCrowdedFrom = 0.77;
+constexpr double kCrowding = 0.81, kCrowdedFrom = 0.81;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 0.79, kTransposeCycles = 1.6;
+constexpr double kCopyCycles = 0.53, kTransposeCycles = 2;
 /// The same for sums that go to C transposed, in stores of parts of lines.
-constexpr double kTransposeOutCycles = 2.8;
+constexpr double kTransposeOutCycles = 4;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.3;
+constexpr double kNarrowTransposeFactor = 2.2;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 1.2, kCopyEntryCycles = 1.1;
+constexpr double kGatherCycles = 1, kCopyEntryCycles = 1.2;
 /// Cycles for each sum that goes to a line of C all by itself.
-constexpr double kScatterCycles = 20;
+constexpr double kScatterCycles = 16;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {

@@ -14,47 +14,47 @@ static constexpr double kPrefetchedStreams = 10;
 static constexpr double kLoneStreamDelay = 1.7;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {9.3, 15, 12};
-static constexpr double kMissCycles[] = {0.1, 2.9, 54};
+static constexpr double kLinesToCatchUp[] = {8.7, 16, 14};
+static constexpr double kMissCycles[] = {0.096, 2.5, 57};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
 static constexpr double kLeisureCycles = 20;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {5.6, 0.58, 3.5};
-static constexpr double kAheadMissFactor[] = {0.1, 1.2, 0.63};
-static constexpr double kResultMissFactor[] = {0.23, 0.3, 0.3};
+static constexpr double kCopyMissFactor[] = {5.1, 0.53, 3.6};
+static constexpr double kAheadMissFactor[] = {0.1, 0.91, 0.83};
+static constexpr double kResultMissFactor[] = {0.23, 0.29, 0.24};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 38;
+static constexpr double kOvershootCycles = 72;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 1200;
+static constexpr double kJumpingRunBytes = 1100;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 2;
+static constexpr double kTouchingRows = 2.1;
 /// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.7;
+static constexpr double kSamePageFactor = 0.65;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 1.5;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 2.4;
 /// If the inner tile loops pass over this many pages of C, each tile waits for
 /// the page table for each of its rows, which no prefetch hides.
-static constexpr double kSecondTlbPages = 1400, kPageWalkCycles = 24;
+static constexpr double kSecondTlbPages = 1400, kPageWalkCycles = 25;
 /// A line that a copy writes is fetched and later written back, which costs
 /// this many reads.
-static constexpr double kWriteFactor = 1.5;
+static constexpr double kWriteFactor = 1.6;
 /// The part of a prefetched block that is in cache, on average, beside the
 /// current one.
-static constexpr double kAheadSpace = 0.7;
+static constexpr double kAheadSpace = 0.68;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 3.1;
+static constexpr double kOtherWays = 3.7;
 /// Strides that crowd an operand into few sets cost all operands this part of
 /// the sets that it can't use, and the operand itself this part more.
-static constexpr double kSharedCrowding = 0.24, kOwnCrowding = 0.59;
+static constexpr double kSharedCrowding = 0.24, kOwnCrowding = 0.6;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.27, 0.15, 0.25};
-static constexpr double kAlwaysMisses[] = {1.1, 1.1, 4.5};
+static constexpr double kNeverMisses[] = {0.14, 0.18, 0.26};
+static constexpr double kAlwaysMisses[] = {1.1, 1.1, 4.7};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
