@@ -25,6 +25,8 @@ static constexpr double kSharedRowCycles = 100;
 static constexpr double kPrefetchCycles = 0.42;
 /// Cycles to find the place and the size of a pass of a spread loop.
 static constexpr double kSpreadCycles = 2.7;
+/// Cycles for a tile op to find out which of its kernels to run.
+static constexpr double kChoiceCycles = 1.5;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
@@ -45,12 +47,18 @@ double wakeCycles(int64_t threads) {
 static double loopCycles(const Problem &problem, const Schedule &s) {
   Sizes box = s.threadBox;
   double entries = 1, cycles = 0;
-  for (const Loop &loop : s.loops) {
-    cycles += entries * (problem.dims[loop.dim].dynamic ? kDynamicLoopCycles
-                                                        : kLoopCycles);
+  int outside = countOuterLoops(problem, s, problem.epilogueOperations > 0);
+  for (int at = 0; at < s.depth(); ++at) {
+    const Loop &loop = s.loops[at];
+    cycles += entries * (at < outside && problem.dims[loop.dim].dynamic
+                             ? kDynamicLoopCycles
+                             : kLoopCycles);
     entries *= static_cast<double>(ceilDiv(box[loop.dim], loop.step));
     box[loop.dim] = std::min(box[loop.dim], loop.step);
     cycles += loop.spread ? entries * kSpreadCycles : 0;
+    // Each time, a tile op chooses among the kernels for its tails.
+    if (at + 1 == outside && s.threadBox[loop.dim] % loop.step != 0)
+      cycles += entries * kChoiceCycles;
   }
 
   return cycles +
@@ -113,7 +121,9 @@ Estimate estimate(const Problem &problem, const Target &target,
     result.workingSets[2][operand] = traffic.workingSet(operand, s.tileLoopsAt);
     if (!s.hasScratch(operand))
       continue;
-    result.scratchBytes += scratchBytes(problem, s, operand);
+    double bytes = scratchBytes(problem, s, operand);
+    result.scratchBytes += bytes;
+    result.blockBytes += operand == Operand::C && s.partialSums > 1 ? 0 : bytes;
     Flow flow = traffic.ofCopies(operand);
     cycles[Bound::Packing] +=
         kAllocationCycles + overlap(copyCycles(problem, target, s, operand,

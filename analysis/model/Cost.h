@@ -32,6 +32,8 @@ struct Estimate {
   std::array<PerOperand<double>, 3> workingSets = {};
   /// Bytes that one thread allocates for packed operands and staged sums.
   double scratchBytes = 0;
+  /// The same without the parts of a split K, which are as large as C.
+  double blockBytes = 0;
 };
 
 /// Cycles to enter and leave a parallel region with a team of `threads`.

@@ -35,6 +35,10 @@ constexpr double kUnalignedLoadFactor = 1.5, kUnalignedStoreFactor = 4.1;
 constexpr double kVectorLoadSlots = 1, kBroadcastSlots = 1.1;
 /// Cycles of a tile's latency that the next tile's work can fill.
 constexpr double kLookaheadCycles = 13;
+/// Cycles for the loops with which a staggered tile avoids that.
+constexpr double kStaggerCycles = 6;
+/// Cycles for each row of reduced sums that is no whole number of segments.
+constexpr double kRaggedCycles = 1.5;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.6;
 /// Vector operations to fold one more step along K into a narrow vector.
@@ -48,6 +52,9 @@ constexpr double kWidenOperations = 1, kWidenBroadcastOperations = 6.4;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
 constexpr double kCrowding = 0.81, kCrowdedFrom = 0.81;
+/// Even far from any limit, each load delays the arithmetic by this many
+/// cycles.
+constexpr double kLoadFriction = 0.015;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
 constexpr double kCopyCycles = 0.53, kTransposeCycles = 2;
 /// The same for sums that go to C transposed, in stores of parts of lines.
@@ -233,7 +240,7 @@ double KernelModel::cyclesFor(const Work &work) const {
                        work.loads / kLoadsPerCycle,
                        work.instructions / kInstructionsPerCycle};
   std::sort(limits.begin(), limits.end());
-  return limits[2] +
+  return limits[2] + kLoadFriction * work.loads +
          kCrowding * std::max(0.0, limits[1] - kCrowdedFrom * limits[2]);
 }
 
@@ -299,9 +306,14 @@ double KernelModel::total() const {
       // The chains of neighbouring tiles overlap, as far as the core looks
       // ahead.
       waiting -= std::min(waiting, kernels * kLookaheadCycles);
-      double ending = s.vectorAxis == Axis::K || form.folds > 1
-                          ? kReduceCycles * sums
-                          : kBurstCycles * std::max(sums - kHiddenStores, 0.0);
+      double ending = kBurstCycles * std::max(sums - kHiddenStores, 0.0);
+      if (form.staggered != 0)
+        ending = kStaggerCycles;
+      else if (s.vectorAxis == Axis::K || form.folds > 1)
+        ending = kReduceCycles * sums +
+                 (width > 2 && width % 4 != 0
+                      ? kRaggedCycles * static_cast<double>(height)
+                      : 0);
       cycles += rowCount * columnCount *
                 (std::max(cyclesFor(work), waiting) + loops +
                  kernels * (kEntryCycles + ending) +

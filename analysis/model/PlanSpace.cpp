@@ -13,9 +13,6 @@ static constexpr int64_t kLargestBlock = 1 << 14;
 /// General-purpose registers that a kernel can spend on the addresses of rows.
 static constexpr int64_t kMaxRows = 12;
 
-/// Registers of sums that keep two pipes busy through a latency of four cycles.
-static constexpr int64_t kFewestSums = 8;
-
 /// Steps along K that make a kernel about as long as the code around it.
 static constexpr int64_t kShortDepth = 64;
 

@@ -121,6 +121,7 @@ struct Problem {
   const Factor &factor(Operand operand) const {
     return operand == Operand::A ? a : b;
   }
+  Factor &factor(Operand operand) { return operand == Operand::A ? a : b; }
   /// The size of an element of `operand` in memory.
   int64_t storedBytes(Operand operand) const {
     return operand == Operand::C ? resultBytes : factor(operand).storedBytes;

@@ -13,6 +13,9 @@ static constexpr int64_t kFewestNarrowRows = 3, kFewestFoldedSteps = 12;
 /// needs no second set of sums to hide their latency.
 static constexpr int64_t kShortChain = 8;
 
+/// Steps that take about as long as the first half's sums need to finish.
+static constexpr int64_t kStaggeredSteps = 4;
+
 RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
                            Axis vectorAxis)
     : unit{{1, 1, 1, instruction.depth}},
@@ -77,6 +80,13 @@ TileForm::TileForm(const Instruction &instruction, const RegisterGrid &grid,
   instructionDepth = grid.unit[Axis::K] * folds;
   stepDepth = stack > 1 ? segment : instructionDepth;
 
+  if (rows > 1 && rows * vectors > kFewestSums && folds * stack == 1 &&
+      grid.unit[Axis::K] == instruction.depth && !shape.nested &&
+      shape.depth > kMaxUnrolledSteps * instructionDepth &&
+      instruction.latency > 1) {
+    staggered = kStaggeredSteps * instructionDepth;
+    return;
+  }
   if (!shape.nested && shape.depth <= kShortChain * instructionDepth)
     return;
   while (static_cast<double>(rows * vectors * chains) <

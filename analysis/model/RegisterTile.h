@@ -21,6 +21,9 @@ namespace deeptile {
 /// Unrolling further saves under 1% of a loop's instructions.
 inline constexpr int64_t kMaxUnrolledSteps = 16;
 
+/// Registers of sums that keep two pipes busy through a latency of four cycles.
+inline constexpr int64_t kFewestSums = 8;
+
 /// How the axes of a problem lie in the registers.
 struct RegisterGrid {
   RegisterGrid(const Instruction &instruction, const Target &target,
@@ -68,6 +71,10 @@ struct TileForm {
   int64_t instructionDepth, stepDepth;
   /// Sets of sums that take turns, so as not to wait for the instruction.
   int64_t chains = 1;
+  /// If not 0, each half of the rows takes about this many last elements of K
+  /// by itself, and is stored at once. A core that meets all the stores of a
+  /// large tile together stops until the slowest sum is done.
+  int64_t staggered = 0;
 };
 
 } // namespace deeptile

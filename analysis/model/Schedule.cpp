@@ -22,6 +22,33 @@ Sizes largestBox(const Problem &problem, const Schedule &schedule,
   return box;
 }
 
+int countOuterLoops(const Problem &problem, const Schedule &s,
+                    bool hasEpilogue) {
+  bool varies =
+      std::any_of(std::begin(kTileAxes), std::end(kTileAxes),
+                  [&](Axis axis) { return problem.isDynamic(axis); }) ||
+      std::any_of(s.loops.begin() + s.tileLoopsAt, s.loops.end(),
+                  [&](const Loop &loop) {
+                    return s.threadBox[loop.dim] % loop.step != 0;
+                  });
+  // Packing, finishing and prefetching stay at their places in the nest.
+  int least = hasEpilogue ? std::max(s.finishAt, s.tileLoopsAt) : s.tileLoopsAt;
+  for (Operand operand : kOperands)
+    least = std::max(least,
+                     s.aheadAt[operand] != 0 ? s.depth() : s.packAt[operand]);
+  int count = s.depth();
+  for (; varies && count > least; --count) {
+    const Loop &loop = s.loops[count - 1];
+    Axis axis = problem.dims[loop.dim].axis;
+    bool hasPanels = s.packing[factorOf(axis)] != Packing::None &&
+                     s.layout[factorOf(axis)] == PanelLayout::Interleaved;
+    if (loop.dim != s.tileDim[axis] || loop.spread || hasPanels ||
+        s.packing[factorOf(across(axis))] == Packing::Constant)
+      break;
+  }
+  return count;
+}
+
 int64_t countKernelPasses(const Problem &problem, const Schedule &s) {
   Sizes box = s.boxAt(s.depth());
   int k = s.tileDim[Axis::K];

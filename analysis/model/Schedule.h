@@ -92,6 +92,12 @@ struct Schedule {
 Sizes largestBox(const Problem &problem, const Schedule &schedule,
                  int position);
 
+/// The loops that stay outside the tile op. One whose size varies first finds
+/// out which kernel to run. If it takes over the loops that make it vary, it
+/// finds out less often, or at compile time.
+int countOuterLoops(const Problem &problem, const Schedule &schedule,
+                    bool hasEpilogue);
+
 /// The passes that the loops of a tile op's kernel make along K.
 int64_t countKernelPasses(const Problem &problem, const Schedule &schedule);
 

@@ -15,6 +15,9 @@ static constexpr double kLargeWork = 1 << 26;
 /// arithmetic, and packing it would take as long again.
 static constexpr int64_t kFewRows = 12;
 
+/// Up to this many, packing it still takes a few percent of the time.
+static constexpr int64_t kSomeRows = 160;
+
 /// Extents with which each axis comes to about `typical`, if it is dynamic.
 static Sizes guessExtents(const Problem &problem,
                           const PerAxis<int64_t> &typical, bool serial) {
@@ -90,6 +93,18 @@ std::vector<Variant> listVariants(const Problem &problem) {
   add(all, kSmallWork, {{{2, 47, 47, 32}}, {{2, 19, 19, 19}}});
   add({Axis::M}, kFewRows, {{{2, 2, 3072, 3072}}, {{2, 7, 2000, 2000}}});
   add({Axis::N}, kFewRows, {{{2, 3072, 2, 3072}}, {{2, 2000, 7, 2000}}});
+  // With one dynamic axis there is little code so far, and a model's weights
+  // are often multiplied by a few dozen rows.
+  for (Axis axis : {Axis::M, Axis::N}) {
+    auto with = [&](int64_t extent) {
+      PerAxis<int64_t> typical = {{1, 1, 1, 1}};
+      typical[axis] = extent;
+      return typical;
+    };
+    if (!staticPart(problem, {Axis::Batch, across(axis), Axis::K}) &&
+        !problem.factor(factorOf(across(axis))).constant)
+      add({axis}, kSomeRows, {with(107), with(53), with(23)});
+  }
   // The products of a batch are seldom large.
   if (problem.extent(Axis::Batch) > 1)
     add({}, 0,

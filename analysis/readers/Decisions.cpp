@@ -3,7 +3,7 @@
 #include "analysis/readers/Decisions.h"
 
 #include "analysis/model/Planner.h"
-#include "analysis/model/Schedule.h"
+
 #include "analysis/readers/PinReader.h"
 
 #include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
@@ -56,8 +56,9 @@ class ConstantUses {
 public:
   ConstantUses(Operation *root, ArrayRef<Decision> decisions);
 
-  /// Marks the factors of `problem` that may be packed, and adds the pins that
-  /// keep a layout that is already chosen.
+  /// The problem of `match`, with the factors marked that may be packed.
+  Problem describe(const Contraction &match);
+  /// Makes `problem` and `pins` keep to the layouts that are already chosen.
   void constrain(const Contraction &match, Problem &problem, Pins &pins);
   void record(const Contraction &match, const PlannedVariant &variant);
 
@@ -67,7 +68,8 @@ private:
     std::vector<int64_t> view;
     std::optional<Plan> first;
   };
-  Constant *find(const Contraction &match, Operand factor);
+  /// Null unless `global` may be packed.
+  Constant *find(memref::GlobalOp global);
 
   llvm::StringMap<Constant> constants;
   /// Of all that contractions read.
@@ -115,31 +117,37 @@ ConstantUses::ConstantUses(Operation *root, ArrayRef<Decision> decisions) {
     }
 }
 
-ConstantUses::Constant *ConstantUses::find(const Contraction &match,
-                                           Operand factor) {
-  memref::GlobalOp global = findConstant(match, factor);
+ConstantUses::Constant *ConstantUses::find(memref::GlobalOp global) {
   auto entry = global ? constants.find(global.getSymName()) : constants.end();
   return entry != constants.end() && entry->second.otherUses == 0
              ? &entry->second
              : nullptr;
 }
 
+Problem ConstantUses::describe(const Contraction &match) {
+  Problem problem = match.problem;
+  for (Operand factor : kFactors) {
+    memref::GlobalOp global = findConstant(match, factor);
+    if (!global)
+      continue;
+    Factor &source = problem.factor(factor);
+    source.constant = find(global) != nullptr;
+    // A model reads all its other weights before it comes back to these.
+    source.bytesBetweenRuns = std::max(totalBytes - bytesOf(global), 0.0);
+  }
+  return problem;
+}
+
 void ConstantUses::constrain(const Contraction &match, Problem &problem,
                              Pins &pins) {
   for (Operand factor : kFactors) {
-    Factor &source = factor == Operand::A ? problem.a : problem.b;
-    // A model reads all its other weights before it comes back to these.
-    if (memref::GlobalOp global = findConstant(match, factor))
-      source.bytesBetweenRuns = std::max(totalBytes - bytesOf(global), 0.0);
-    Constant *constant = find(match, factor);
-    if (!constant)
-      continue;
-    const std::optional<Plan> &first = constant->first;
-    if (first && first->packing(factor) != Packing::Constant)
-      continue;
-    source.constant = true;
-    if (!first || pins[Setting::InstructionId] || pins[Setting::VectorAxis] ||
-        !first->instruction().computes(problem))
+    Constant *constant = find(findConstant(match, factor));
+    std::optional<Plan> first = constant ? constant->first : std::nullopt;
+    bool packed =
+        constant && (!first || first->packing(factor) == Packing::Constant);
+    problem.factor(factor).constant = packed;
+    if (!packed || !first || pins[Setting::InstructionId] ||
+        pins[Setting::VectorAxis] || !first->instruction().computes(problem))
       continue;
     Axis axis = ownAxis(factor);
     for (Setting setting :
@@ -152,19 +160,9 @@ void ConstantUses::constrain(const Contraction &match, Problem &problem,
 void ConstantUses::record(const Contraction &match,
                           const PlannedVariant &variant) {
   for (Operand factor : kFactors)
-    if (Constant *constant = find(match, factor); constant && !constant->first)
+    if (Constant *constant = find(findConstant(match, factor));
+        constant && !constant->first)
       constant->first = variant.plan;
-}
-
-/// Leaves out the parts of a split K, which are sized at run time.
-static double fixedScratchBytes(const PlannedVariant &variant) {
-  Schedule schedule(variant.problem, variant.target, variant.plan);
-  double bytes = 0;
-  for (Operand operand : kOperands)
-    if (schedule.hasScratch(operand) &&
-        (operand != Operand::C || schedule.partialSums == 1))
-      bytes += scratchBytes(variant.problem, schedule, operand);
-  return bytes;
 }
 
 static LogicalResult plan(Decision &decision, const Contraction &match,
@@ -175,7 +173,7 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
   decision.pins = *pins;
   if (isInsideParallelLoop(decision.op))
     target.threads = 1;
-  std::vector<Variant> variants = listVariants(match.problem);
+  std::vector<Variant> variants = listVariants(constants.describe(match));
   if (!match.smallScalars.empty()) {
     variants.insert(variants.begin(), listVariants(match.wideProblem).back());
     variants[0].largeScalars = true;
@@ -194,7 +192,8 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
     planned.plan = choosePlan(planned.problem, planned.target, fixed);
     constants.record(match, planned);
     if (!planned.problem.otherExtents.empty() &&
-        fixedScratchBytes(planned) > kMaxDynamicScratchBytes)
+        estimate(planned.problem, planned.target, planned.plan).blockBytes >
+            kMaxDynamicScratchBytes)
       return emitError(decision.op.getLoc())
              << "'MBlock', 'NBlock' and 'KBlock' ask for more than 1 GiB of "
                 "scratch memory along dynamic dimensions";

@@ -19,52 +19,106 @@ struct Init {
   Value value, condition;
 };
 
+/// A part of a tile op's K, which is cut into pieces of `pass` elements.
+struct Stretch {
+  Index start, size;
+  PossibleSizes possible;
+  int64_t pass;
+};
+
 class KernelEmitter : TileContext {
 public:
   KernelEmitter(linalg::LinalgOp op, Body body, const TileTag &tag,
                 const Target &target, bool expand, const Init &init,
                 ArrayRef<scf::ForOp> ahead)
       : TileContext(op, std::move(body), tag, target, expand), init(init),
-        ahead(ahead) {}
+        ahead(ahead) {
+    for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
+      if (kind == utils::IteratorType::reduction &&
+          static_cast<int64_t>(loop) != tag.loop[Axis::K])
+        outerLoops.push_back(static_cast<int64_t>(loop));
+  }
 
   void emit();
 
 private:
-  Values coverAxis(Axis axis, const Steps &steps, const Values &carried,
-                   PieceBuilder emitPiece);
-  void prefetchAhead(ArrayRef<int64_t> outerLoops, int64_t depth);
+  void coverAxis(Axis axis, function_ref<void(const Piece &)> emitPiece);
+  std::pair<Stretch, Stretch> cutDepth(const TileForm &form);
+  void prefetchAhead(const Stretch &stretch);
   void prefetchResult(const Piece &rows, const Piece &columns);
-  Values accumulate(Tile &tile);
+  Values accumulate(Tile &tile, const Stretch &stretch, const Values &sums,
+                    bool prefetches);
+  void emitTile(const Piece &rows, const Piece &columns);
   void writeBack(SumPatches patches);
 
   Init init;
   ArrayRef<scf::ForOp> ahead;
+  /// The loops of K that are not its tile dimension.
+  SmallVector<int64_t> outerLoops;
 };
 
-Values KernelEmitter::coverAxis(Axis axis, const Steps &steps,
-                                const Values &carried, PieceBuilder emitPiece) {
+void KernelEmitter::coverAxis(Axis axis,
+                              function_ref<void(const Piece &)> emitPiece) {
+  Steps steps = {{size[axis]}, 0, {4, 3, 2, 1}};
+  if (axis == grid.columnAxis)
+    steps = {
+        {size[axis]}, tag.vectorAxis == Axis::K ? 0 : grid.unit[axis], {2, 1}};
   int64_t loop = tag.loop[axis];
-  return cover(b, box.sizes[loop], box.possibleSizes[loop], steps, carried,
-               [&](const Piece &piece, const Values &values) {
-                 at[loop] = piece.start;
-                 return emitPiece(piece, values);
-               });
+  cover(b, box.sizes[loop], box.possibleSizes[loop], steps, {},
+        [&](const Piece &piece, const Values &) {
+          at[loop] = piece.start;
+          emitPiece(piece);
+          return Values();
+        });
+}
+
+/// What the whole tile does of K, and the rest, which its halves do in turn.
+std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
+  int64_t k = tag.loop[Axis::K];
+  Stretch whole = {b.index(0), box.sizes[k], box.possibleSizes[k],
+                   roundUp(size[Axis::K], form.stepDepth)};
+  if (form.staggered == 0)
+    return {whole, {}};
+  // The rest is a loop, or LLVM would keep operands for the second half, and
+  // spill.
+  Stretch first = {whole.start,
+                   {},
+                   {},
+                   std::min(whole.pass,
+                            (largestSize(whole.possible) - form.staggered) /
+                                form.stepDepth * form.stepDepth)},
+          rest = {{}, {}, {}, form.stepDepth};
+  Index least = b.index(first.pass > form.stepDepth
+                            ? form.staggered - form.stepDepth
+                            : form.staggered),
+        pass = b.index(first.pass);
+  auto cut = [&](Index all) {
+    return b.mul(b.div(b.sub(b.max(all, least), least), pass), pass);
+  };
+  for (int64_t all : whole.possible) {
+    first.possible.push_back(*getConstantIntValue(cut(b.index(all))));
+    rest.possible.push_back(all - first.possible.back());
+  }
+  rest.start = first.size =
+      whole.possible.size() == 1 ? b.index(first.possible[0]) : cut(whole.size);
+  rest.size = b.sub(whole.size, first.size);
+  return {first, rest};
 }
 
 /// Emits the part of each loop of prefetches that falls to this pass along K.
-void KernelEmitter::prefetchAhead(ArrayRef<int64_t> outerLoops, int64_t depth) {
+void KernelEmitter::prefetchAhead(const Stretch &stretch) {
   Index pass = b.index(0);
   int64_t passes = 1;
-  auto count = [&](int64_t loop, int64_t step) {
-    pass = b.mul(pass, b.div(box.sizes[loop], b.index(step)));
+  auto count = [&](int64_t loop, Index extent, const PossibleSizes &sizes,
+                   int64_t step) {
+    pass = b.mul(pass, b.div(extent, b.index(step)));
     pass = b.add(pass, b.div(at[loop], b.index(step)));
-    const PossibleSizes &sizes = box.possibleSizes[loop];
     passes = llvm::SaturatingMultiply<uint32_t>(
         passes, std::clamp<int64_t>(largestSize(sizes) / step, 1, INT32_MAX));
   };
   for (int64_t loop : outerLoops)
-    count(loop, 1);
-  count(tag.loop[Axis::K], depth);
+    count(loop, box.sizes[loop], box.possibleSizes[loop], 1);
+  count(tag.loop[Axis::K], stretch.size, stretch.possible, stretch.pass);
 
   for (scf::ForOp loop : ahead) {
     int64_t lines = getConstantIntValue(loop.getUpperBound()).value_or(0);
@@ -81,40 +135,28 @@ void KernelEmitter::prefetchAhead(ArrayRef<int64_t> outerLoops, int64_t depth) {
   }
 }
 
-Values KernelEmitter::accumulate(Tile &tile) {
-  int64_t k = tag.loop[Axis::K], count = tile.countSums();
-  SmallVector<int64_t> outerLoops;
-  for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
-    if (kind == utils::IteratorType::reduction &&
-        static_cast<int64_t>(loop) != k)
-      outerLoops.push_back(static_cast<int64_t>(loop));
-
-  int64_t step = tile.form.stepDepth, chains = tile.form.chains,
-          pass = roundUp(size[Axis::K], step);
-
-  auto emitSteps = [&](const Piece &piece, Values sums) {
-    if (piece.size == pass) {
-      tile.prefetchFactors(pass);
-      prefetchAhead(outerLoops, pass);
+Values KernelEmitter::accumulate(Tile &tile, const Stretch &stretch,
+                                 const Values &sums, bool prefetches) {
+  int64_t k = tag.loop[Axis::K], step = tile.form.stepDepth;
+  auto emitSteps = [&](const Piece &piece, Values carried) {
+    at[k] = b.add(stretch.start, piece.start);
+    if (prefetches && piece.size == stretch.pass) {
+      tile.prefetchFactors(stretch.pass);
+      prefetchAhead(stretch);
     }
     for (int64_t shift = 0; shift < piece.size; shift += step)
-      tile.addProducts({k, std::min(step, piece.size - shift), shift}, sums);
-    return sums;
+      tile.addProducts({k, std::min(step, piece.size - shift), shift}, carried);
+    return carried;
   };
-  Values sums;
-  for (int64_t chain = 0; chain < chains; ++chain)
-    sums.append(tile.zeros());
-  sums = forEachPoint(
+  Values totals = forEachPoint(
       b, outerLoops, box.sizes, at, sums, [&](const Values &carried) {
-        return coverAxis(Axis::K, {{pass, step}}, carried, emitSteps);
+        return cover(b, stretch.size, stretch.possible, {{stretch.pass, step}},
+                     carried, emitSteps);
       });
-  for (int64_t i = (chains - 1) * count; i-- > 0;)
-    sums[i] = makeSum(b, sums[i], sums[i + count]);
-  sums.resize(count);
   for (int64_t loop : outerLoops)
     at[loop] = b.index(0);
   at[k] = b.index(0);
-  return sums;
+  return totals;
 }
 
 /// Reads all of C's tile before it writes any, since strips may overlap.
@@ -148,12 +190,13 @@ void KernelEmitter::writeBack(SumPatches patches) {
     totals = addTo(init.op != nullptr);
   }
   // Row by row where rows are contiguous, so that each line is written at once.
+  // The last row goes first: once it is done, no later store holds the core up.
   int64_t height = patches[0].first.rows.size;
   int64_t step =
       result.stride(patches[0].first.lanes.loop) == 1 && !patches[0].first.limit
           ? 1
           : height;
-  for (int64_t row = 0; row < height; row += step)
+  for (int64_t row = height - step; row >= 0; row -= step)
     for (auto [i, entry] : llvm::enumerate(patches)) {
       Patch patch = entry.first;
       patch.rows = {patch.rows.loop, step, row};
@@ -180,24 +223,41 @@ void KernelEmitter::prefetchResult(const Piece &rows, const Piece &columns) {
                           (isAligned ? 0 : kLineBytes - 1));
 }
 
+void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
+  prefetchResult(rows, columns);
+  Tile tile(*this, rows, columns);
+  const TileForm &form = tile.form;
+  auto [first, rest] = cutDepth(form);
+  Values sums;
+  for (int64_t chain = 0; chain < form.chains; ++chain)
+    sums.append(tile.zeros());
+  sums = accumulate(tile, first, sums, /*prefetches=*/true);
+  int64_t count = tile.countSums();
+  for (int64_t i = (form.chains - 1) * count; i-- > 0;)
+    sums[i] = makeSum(b, sums[i], sums[i + count]);
+  sums.resize(count);
+  if (form.staggered == 0)
+    return writeBack(tile.arrange(sums));
+
+  int64_t loop = tag.loop[grid.rowAxis], unit = grid.unit[grid.rowAxis],
+          middle = form.rows / 2 * unit;
+  for (auto [from, to] :
+       {std::pair<int64_t, int64_t>(0, middle), {middle, rows.size}}) {
+    at[loop] = b.add(rows.start, b.index(from));
+    Tile half(*this, {at[loop], to - from}, columns);
+    Values own(
+        ArrayRef(sums).slice(from / unit * form.vectors, half.countSums()));
+    writeBack(half.arrange(accumulate(half, rest, own, /*prefetches=*/false)));
+  }
+  at[loop] = rows.start;
+}
+
 void KernelEmitter::emit() {
-  PerAxis<Steps> steps;
-  steps[grid.rowAxis] = {{size[grid.rowAxis]}, 0, {4, 3, 2, 1}};
-  steps[grid.columnAxis] = {
-      {size[grid.columnAxis]},
-      tag.vectorAxis == Axis::K ? 0 : grid.unit[grid.columnAxis],
-      {2, 1}};
-  Axis outer = tag.outerAxis, inner = across(outer);
-  coverAxis(outer, steps[outer], {}, [&](const Piece &first, const Values &) {
-    return coverAxis(
-        inner, steps[inner], {}, [&](const Piece &second, const Values &) {
-          const Piece &rows = outer == grid.rowAxis ? first : second;
-          const Piece &columns = outer == grid.rowAxis ? second : first;
-          prefetchResult(rows, columns);
-          Tile tile(*this, rows, columns);
-          writeBack(tile.arrange(accumulate(tile)));
-          return Values();
-        });
+  coverAxis(tag.outerAxis, [&](const Piece &outer) {
+    coverAxis(across(tag.outerAxis), [&](const Piece &inner) {
+      bool rowsOutside = tag.outerAxis == grid.rowAxis;
+      emitTile(rowsOutside ? outer : inner, rowsOutside ? inner : outer);
+    });
   });
 }
 

@@ -34,7 +34,7 @@ private:
   Scratch &allocateParts();
   SmallVector<Index> countThreads();
   void distribute();
-  int countLoops() const;
+
   void descend(const Loop &loop);
   void finishHere();
   TileTag makeTag() const;
@@ -179,36 +179,6 @@ void NestBuilder::distribute() {
   parts->start = b.mul(part, parts->layout.size);
 }
 
-/// A tile op whose size varies first finds out which kernel to run. If it takes
-/// over the loops that make it vary, it finds out less often, or at compile
-/// time.
-int NestBuilder::countLoops() const {
-  bool varies =
-      llvm::any_of(kTileAxes,
-                   [&](Axis axis) { return problem.isDynamic(axis); }) ||
-      llvm::any_of(ArrayRef(s.loops).drop_front(s.tileLoopsAt),
-                   [&](const Loop &loop) {
-                     return s.threadBox[loop.dim] % loop.step != 0;
-                   });
-  // Packing, finishing and prefetching stay at their places in the nest.
-  int least = product.match.epilogue ? std::max(s.finishAt, s.tileLoopsAt)
-                                     : s.tileLoopsAt;
-  for (Operand operand : kOperands)
-    least = std::max(least,
-                     s.aheadAt[operand] != 0 ? s.depth() : s.packAt[operand]);
-  int count = s.depth();
-  for (; varies && count > least; --count) {
-    const Loop &loop = s.loops[count - 1];
-    Axis axis = problem.dims[loop.dim].axis;
-    bool hasPanels = s.packing[factorOf(axis)] != Packing::None &&
-                     s.layout[factorOf(axis)] == PanelLayout::Interleaved;
-    if (loop.dim != s.tileDim[axis] || loop.spread || hasPanels ||
-        s.packing[factorOf(across(axis))] == Packing::Constant)
-      break;
-  }
-  return count;
-}
-
 void NestBuilder::descend(const Loop &loop) {
   scf::ForOp op = loop.spread ? cursor.spread(loop.dim, loop.step)
                               : cursor.split(loop.dim, loop.step);
@@ -270,7 +240,10 @@ void NestBuilder::build(ConstantPacker &constants) {
         return allocate(b.index(size), b.getIndexType());
       });
 
-  for (int position = 0, depth = countLoops(); position <= depth; ++position) {
+  for (int position = 0,
+           depth = countOuterLoops(problem, s,
+                                   static_cast<bool>(product.match.epilogue));
+       position <= depth; ++position) {
     if (position > 0)
       descend(s.loops[position - 1]);
     for (Operand factor : kFactors) {
