@@ -11,50 +11,53 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 1.7;
+static constexpr double kLoneStreamDelay = 2.4;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {8.7, 16, 14};
-static constexpr double kMissCycles[] = {0.096, 2.5, 57};
+static constexpr double kLinesToCatchUp[] = {7.9, 21, 22};
+static constexpr double kMissCycles[] = {0.11, 2.2, 41};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 20;
+static constexpr double kLeisureCycles = 24;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {5.1, 0.53, 3.6};
-static constexpr double kAheadMissFactor[] = {0.1, 0.91, 0.83};
-static constexpr double kResultMissFactor[] = {0.23, 0.29, 0.24};
+static constexpr double kCopyMissFactor[] = {3.7, 0.24, 2.2};
+static constexpr double kAheadMissFactor[] = {0.1, 1.8, 1.8};
+static constexpr double kResultMissFactor[] = {0.23, 0.18, 0.28};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 72;
+static constexpr double kOvershootCycles = 90;
+/// Cycles that a copy waits at the start of each run that L2 does not hold.
+static constexpr double kCopiedRunCycles = 1.3;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 1100;
+static constexpr double kJumpingRunBytes = 880;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 2.1;
-/// The part of a miss's cost that is left when the runs share pages.
-static constexpr double kSamePageFactor = 0.65;
+static constexpr double kTouchingRows = 3.4;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 2.4;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 2.9;
 /// If the inner tile loops pass over this many pages of C, each tile waits for
 /// the page table for each of its rows, which no prefetch hides.
-static constexpr double kSecondTlbPages = 1400, kPageWalkCycles = 25;
+static constexpr double kSecondTlbPages = 1400, kPageWalkCycles = 23;
+/// Cycles for a store to a small part of a line that L1 has dropped.
+static constexpr double kPartialStoreCycles = 5.5;
+/// A kernel whose outer loop along K is the contiguous one comes back to each
+/// line for every element. That costs this many cycles if L1 has dropped the
+/// line, and prefetchers see no longer runs than this.
+static constexpr double kRevisitCycles = 0.82, kRevisitedRunBytes = 300;
 /// A line that a copy writes is fetched and later written back, which costs
 /// this many reads.
-static constexpr double kWriteFactor = 1.6;
-/// The part of a prefetched block that is in cache, on average, beside the
-/// current one.
-static constexpr double kAheadSpace = 0.68;
+static constexpr double kWriteFactor = 1.7;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 3.7;
+static constexpr double kOtherWays = 3.5;
 /// Strides that crowd an operand into few sets cost all operands this part of
-/// the sets that it can't use, and the operand itself this part more.
-static constexpr double kSharedCrowding = 0.24, kOwnCrowding = 0.6;
+/// the sets that it can't use, and the operand itself all of them.
+static constexpr double kSharedCrowding = 0.06;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.14, 0.18, 0.26};
-static constexpr double kAlwaysMisses[] = {1.1, 1.1, 4.7};
+static constexpr double kNeverMisses[] = {0.084, 0.49, 0.24};
+static constexpr double kAlwaysMisses[] = {1.8, 0.9, 4.4};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -107,7 +110,7 @@ double Traffic::spaceTaken(Operand operand, int position) const {
     bytes += shape.footprint + kSharedCrowding * shape.crowding;
   if (position == s.aheadAt[operand] && position > 0 &&
       (operand != Operand::C || !scratch))
-    bytes += kAheadSpace * shape.footprint;
+    bytes += shape.footprint;
   return bytes;
 }
 
@@ -116,7 +119,7 @@ double Traffic::distance(const Walk &walk, int position) const {
   const Level &level = levels[position];
   double bytes = level.distance;
   if (walk.inPlaceAt)
-    bytes += kOwnCrowding * level.shapes[walk.operand].crowding;
+    bytes += level.shapes[walk.operand].crowding;
   if (position == 0 && walk.operand != Operand::C &&
       (walk.inPlaceAt || !s.hasScratch(walk.operand)))
     bytes += problem.factor(walk.operand).bytesBetweenRuns /
@@ -208,7 +211,9 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
         tile[s.tileDim[ownAxis(operand)]] > 1 &&
         row > static_cast<double>(target.caches[0].lineBytes))
       streams.runBytes = std::min(streams.runBytes, kTouchingRows * row);
-    if (streams.runs <= kPrefetchedStreams)
+    if (isRevisited(operand))
+      streams.runBytes = std::min(streams.runBytes, kRevisitedRunBytes);
+    else if (streams.runs <= kPrefetchedStreams)
       streams.runBytes *= continuation(operand, streams.runBytes);
     return {operand, streams, s.depth()};
   }
@@ -227,7 +232,7 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
       streams.runBytes *= loop.dim == s.tileDim[ownAxis(operand)]
                               ? static_cast<double>(loop.spacing)
                               : 1;
-  streams.pitch = kPageBytes;
+
   return {operand, streams, std::nullopt};
 }
 
@@ -272,8 +277,7 @@ double Traffic::lineWaste(const Walk &walk, int level) const {
 
 Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
   auto line = static_cast<double>(target.caches[0].lineBytes);
-  double apart =
-      std::min(1.0, static_cast<double>(walk.streams.pitch) / kPageBytes);
+
   double leisure = walk.cyclesPerLine / kLeisureCycles;
   Flow flow;
   double reaching = missed(0, distance);
@@ -297,8 +301,7 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
                    (walk.by == Walk::Copy        ? kCopyMissFactor[from]
                     : walk.by == Walk::Prefetch  ? kAheadMissFactor[from]
                     : walk.operand == Operand::C ? kResultMissFactor[from]
-                                                 : 1) *
-                   (kSamePageFactor + (1 - kSamePageFactor) * apart) /
+                                                 : 1) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from] *
                             (1 + leisure * leisure));
   }
@@ -335,27 +338,48 @@ Flow Traffic::ofKernels(Operand operand) const {
   Flow flow = readAcross(
       walk, s.hasScratch(operand) ? s.packAt[operand] : s.aheadAt[operand],
       s.depth(), kernelBytes(problem, s, operand));
-  // The kernel's outer loops over K come back to lines that its inner one left.
-  Sizes box = s.boxAt(s.depth());
-  int64_t inner = problem.dims[s.tileDim[Axis::K]].strides[operand];
-  for (int d = 0; walk.inPlaceAt && d < problem.rank(); ++d)
-    if (problem.dims[d].axis == Axis::K &&
-        problem.dims[d].strides[operand] == 1 && inner > 1)
-      flow.transfer[0] *= static_cast<double>(std::min<int64_t>(box[d], 16));
-  double pages = tile.pages();
-  double tiles = passes(operand, s.depth()) *
-                 levels[0].shapes[operand].elements / tile.elements;
-  if (walk.inPlaceAt && pages > kTlbPages)
-    flow.stalls += kTlbMissCycles * pages * tiles;
-  if (walk.inPlaceAt && operand == Operand::C && s.innerLoopsAt < s.depth())
-    flow.stalls += kPageWalkCycles * pages * tiles *
-                   std::min(levels[s.innerLoopsAt].shapes[operand].pages() /
-                                kSecondTlbPages,
-                            1.0);
-  if (walk.inPlaceAt && operand != Operand::C && inner > 1 &&
-      tile.runs > kPrefetchedStreams)
-    flow.stalls += kOvershootCycles * tiles * missed(1, levels[0].distance);
+  if (walk.inPlaceAt)
+    flow.stalls += stallsInPlace(operand) * passes(operand, s.depth()) *
+                   levels[0].shapes[operand].elements / tile.elements;
   return flow;
+}
+
+/// Whether `operand` is contiguous along one of the kernel's outer loops over
+/// K.
+bool Traffic::isRevisited(Operand operand) const {
+  int d = s.strideOrder[operand].front();
+  return problem.dims[d].axis == Axis::K &&
+         problem.dims[d].strides[operand] == 1 && d != s.tileDim[Axis::K] &&
+         s.boxAt(s.depth())[d] > 1;
+}
+
+/// What one tile op loses on an operand that is not packed.
+double Traffic::stallsInPlace(Operand operand) const {
+  const Shape &tile = levels.back().shapes[operand];
+  double pages = tile.pages(),
+         cycles = pages > kTlbPages ? kTlbMissCycles * pages : 0;
+  if (operand == Operand::C) {
+    if (s.innerLoopsAt < s.depth())
+      cycles += kPageWalkCycles * pages *
+                std::min(levels[s.innerLoopsAt].shapes[operand].pages() /
+                             kSecondTlbPages,
+                         1.0);
+    if (tile.runBytes < static_cast<double>(kLineBytes) / 2)
+      cycles += kPartialStoreCycles * tile.runs *
+                missed(0, tile.footprint + tile.crowding);
+    return cycles;
+  }
+  if (problem.dims[s.tileDim[Axis::K]].strides[operand] > 1 &&
+      tile.runs > kPrefetchedStreams)
+    cycles += kOvershootCycles * missed(1, levels[0].distance);
+  if (isRevisited(operand)) {
+    Sizes box = s.boxAt(s.depth());
+    box[s.strideOrder[operand].front()] = 1;
+    Shape lines = shapeOf(operand, box, s.depth());
+    cycles += kRevisitCycles * tile.elements *
+              missed(0, lines.footprint + lines.crowding);
+  }
+  return cycles;
 }
 
 double Traffic::partBeyondL2(Operand operand) const {
@@ -405,11 +429,14 @@ Flow Traffic::ofCopies(Operand operand) const {
     source.streams.runBytes =
         std::min(source.streams.runBytes, kJumpingRunBytes);
     scratch.streams.runBytes = static_cast<double>(target.caches[0].lineBytes);
-    scratch.streams.pitch = kPageBytes;
   }
   Flow flow = readAcross(source, s.aheadAt[operand],
                          operand == Operand::C ? s.aheadAt[operand] : at,
                          storedBytes(problem, operand));
+  const Shape &box = levels[at].shapes[operand];
+  if (s.aheadAt[operand] == 0)
+    flow.stalls += kCopiedRunCycles * copiedElements(operand) / box.elements *
+                   box.runs * missed(1, levels[0].distance);
   flow += read(scratch,
                (operand == Operand::C ? 1 : kWriteFactor) *
                    copiedElements(operand) * kernelBytes(problem, s, operand),

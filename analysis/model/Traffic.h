@@ -84,7 +84,9 @@ private:
   double passes(Operand operand, int position) const;
   double missed(int level, double distance) const;
   double continuation(Operand operand, double runBytes) const;
+  bool isRevisited(Operand operand) const;
   Walk kernelWalk(Operand operand) const;
+  double stallsInPlace(Operand operand) const;
   double lineWaste(const Walk &walk, int level) const;
   Flow read(const Walk &walk, double bytes, double distance) const;
   Flow readAcross(const Walk &walk, int from, int to,
