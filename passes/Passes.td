@@ -146,7 +146,8 @@ def LegalizeRuntimePass
 def PrepareExportPass : Pass<"deep-tile-prepare-export", "::mlir::ModuleOp"> {
   let summary = "Ready an LLVM-dialect module for translation to LLVM IR";
   let description = [{
-    Records the chosen CPU and triple, and spells constant arrays as bytes.
+    Records the chosen CPU and triple, spells constant arrays as bytes, and
+    shortens the calls of C interfaces.
   }];
   let options = TargetOptionList;
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];

@@ -219,8 +219,7 @@ Work KernelModel::stepWork(const TileForm &form) const {
   work.loads = rowLoads * (s.vectorAxis == Axis::K ? kVectorLoadSlots
                                                    : kBroadcastSlots) +
                columnLoads * kVectorLoadSlots;
-  work.delay =
-      kLoadFriction * (columnLoads + (s.vectorAxis == Axis::K ? rowLoads : 0));
+
   work.operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
@@ -232,6 +231,9 @@ Work KernelModel::stepWork(const TileForm &form) const {
   double folded = form.rows == 1                                 ? v
                   : form.vectors == 1 && s.vectorAxis == Axis::K ? r
                                                                  : 0;
+  work.delay =
+      kLoadFriction *
+      (columnLoads + (s.vectorAxis == Axis::K ? rowLoads : 0) - folded);
   work.instructions =
       work.operations + rowLoads + columnLoads - folded +
       kLoopInstructions * static_cast<double>(grid.unit[Axis::K]) /

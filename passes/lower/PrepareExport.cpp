@@ -3,6 +3,7 @@
 #include "analysis/readers/TargetReader.h"
 #include "passes/Passes.h"
 
+#include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/TargetParser/Triple.h"
 
@@ -70,6 +71,31 @@ static void keepDotProductsWhole(LLVM::CallIntrinsicOp call) {
     call->getParentOfType<LLVM::LLVMFuncOp>().setTuneCpu("znver4");
 }
 
+/// A C interface only passes its arguments on. That takes a tenth of the time
+/// of a tiny product, so it gets a copy of a short function that calls nothing,
+/// and calls any other directly, not through the dynamic linker's table.
+static void shortenCInterfaces(ModuleOp module) {
+  constexpr int64_t shortOps = 4096;
+  SymbolTable symbols(module);
+  for (auto wrapper : module.getOps<LLVM::LLVMFuncOp>()) {
+    StringRef name = wrapper.getName();
+    auto callee = name.consume_front("_mlir_ciface_")
+                      ? symbols.lookup<LLVM::LLVMFuncOp>(name)
+                      : nullptr;
+    if (!callee || callee.isExternal() || wrapper.isExternal())
+      continue;
+    callee.setDsoLocal(true);
+    int64_t ops = 0;
+    WalkResult walk = callee.walk([&](Operation *op) {
+      return ++ops > shortOps || isa<LLVM::CallOp, omp::ParallelOp>(op)
+                 ? WalkResult::interrupt()
+                 : WalkResult::advance();
+    });
+    if (!walk.wasInterrupted() && !callee.getNoInline())
+      wrapper.walk([](LLVM::CallOp call) { call.setAlwaysInline(true); });
+  }
+}
+
 /// Conversion leaves alone what it does not know, and translation would then
 /// report it far from its cause.
 static LogicalResult checkLowered(ModuleOp module) {
@@ -99,6 +125,7 @@ struct PrepareExportPass : impl::PrepareExportPassBase<PrepareExportPass> {
       llvm::for_each(module.getOps<LLVM::GlobalOp>(), spellAsBytes);
 
     module.walk(keepDotProductsWhole);
+    shortenCInterfaces(module);
 
     // For the host, the choice is left to whoever compiles the LLVM IR.
     if (cpu.empty() && triple.empty())
