@@ -27,7 +27,8 @@ PerOperand<int64_t> choosePrefetches(const Problem &problem,
                              [](const Loop &loop) { return loop.spread; });
   PerOperand<int64_t> prefetch = {};
   for (Operand operand : kOperands) {
-    bool beyondL2 = traffic.partBeyondL2(operand) >= kFarPart;
+    bool beyondL2 =
+        traffic.partBeyondL2(operand, traffic.ofKernels(operand)) >= kFarPart;
     if (operand == Operand::C)
       prefetch[operand] = beyondL2 && steps >= kStepsToHideC ? 1 : 0;
     else if (beyondL2 && s.packing[operand] != Packing::None &&

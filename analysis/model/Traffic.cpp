@@ -14,50 +14,50 @@ static constexpr double kPrefetchedStreams = 10;
 static constexpr double kLoneStreamDelay = 2.4;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {7.9, 21, 22};
-static constexpr double kMissCycles[] = {0.11, 2.2, 41};
+static constexpr double kLinesToCatchUp[] = {7.9, 21, 21};
+static constexpr double kMissCycles[] = {0.13, 2, 39};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 24;
+static constexpr double kLeisureCycles = 26;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {3.7, 0.24, 2.2};
-static constexpr double kAheadMissFactor[] = {0.1, 1.8, 1.8};
-static constexpr double kResultMissFactor[] = {0.23, 0.18, 0.28};
+static constexpr double kCopyMissFactor[] = {4, 0.2, 1.8};
+static constexpr double kAheadMissFactor[] = {0.1, 1.9, 1.7};
+static constexpr double kResultMissFactor[] = {0.23, 0.16, 0.29};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 90;
+static constexpr double kOvershootCycles = 58;
 /// Cycles that a copy waits at the start of each run that L2 does not hold.
-static constexpr double kCopiedRunCycles = 1.3;
+static constexpr double kCopiedRunCycles = 1;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 880;
+static constexpr double kJumpingRunBytes = 820;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 3.4;
+static constexpr double kTouchingRows = 3.5;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 2.9;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 2.7;
 /// If the inner tile loops pass over this many pages of C, each tile waits for
 /// the page table for each of its rows, which no prefetch hides.
-static constexpr double kSecondTlbPages = 1400, kPageWalkCycles = 23;
+static constexpr double kSecondTlbPages = 1500, kPageWalkCycles = 21;
 /// Cycles for a store to a small part of a line that L1 has dropped.
-static constexpr double kPartialStoreCycles = 5.5;
+static constexpr double kPartialStoreCycles = 5.2;
 /// A kernel whose outer loop along K is the contiguous one comes back to each
 /// line for every element. That costs this many cycles if L1 has dropped the
 /// line, and prefetchers see no longer runs than this.
-static constexpr double kRevisitCycles = 0.82, kRevisitedRunBytes = 300;
+static constexpr double kRevisitCycles = 0.79, kRevisitedRunBytes = 300;
 /// A line that a copy writes is fetched and later written back, which costs
 /// this many reads.
-static constexpr double kWriteFactor = 1.7;
+static constexpr double kWriteFactor = 1.6;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 3.5;
+static constexpr double kOtherWays = 3.3;
 /// Strides that crowd an operand into few sets cost all operands this part of
 /// the sets that it can't use, and the operand itself all of them.
-static constexpr double kSharedCrowding = 0.06;
+static constexpr double kSharedCrowding = 0.048;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.084, 0.49, 0.24};
-static constexpr double kAlwaysMisses[] = {1.8, 0.9, 4.4};
+static constexpr double kNeverMisses[] = {0.082, 0.46, 0.21};
+static constexpr double kAlwaysMisses[] = {1.9, 0.91, 4.6};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -382,8 +382,7 @@ double Traffic::stallsInPlace(Operand operand) const {
   return cycles;
 }
 
-double Traffic::partBeyondL2(Operand operand) const {
-  Flow flow = ofKernels(operand);
+double Traffic::partBeyondL2(Operand operand, const Flow &flow) const {
   return (flow.transfer[1] * target.caches[2].bytesPerCycle +
           flow.transfer[2] * target.memoryBytesPerCycle) /
          (workingSet(operand, 0) * passes(operand, s.depth()));
@@ -408,7 +407,7 @@ double Traffic::countPrefetches(Operand operand) const {
   for (int position = 1; position <= s.depth(); ++position)
     (position <= at ? boxes : tiles) *= levels[position].trips;
   // Listing the lines takes about as long as prefetching them a few times.
-  return 4 * lines +
+  return (box.runs > 1 ? 4 * lines : 0) +
          boxes * std::max(lines,
                           tiles * std::min(lines,
                                            static_cast<double>(

@@ -39,7 +39,7 @@ public:
   /// The kernels' accesses to `operand`.
   Flow ofKernels(Operand operand) const;
   /// The part of those that L2 can't serve.
-  double partBeyondL2(Operand operand) const;
+  double partBeyondL2(Operand operand, const Flow &flow) const;
   /// The accesses of the copies between `operand` and its scratch.
   Flow ofCopies(Operand operand) const;
   /// The accesses that fetch the next box of `operand`, and how many they are.

@@ -44,7 +44,7 @@ public:
 private:
   void coverAxis(Axis axis, function_ref<void(const Piece &)> emitPiece);
   std::pair<Stretch, Stretch> cutDepth(const TileForm &form);
-  void prefetchAhead(const Stretch &stretch);
+  void prefetchAhead(const Stretch &stretch, int64_t from, int64_t to);
   void prefetchResult(const Piece &rows, const Piece &columns);
   Values accumulate(Tile &tile, const Stretch &stretch, const Values &sums,
                     bool prefetches);
@@ -105,8 +105,10 @@ std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
   return {first, rest};
 }
 
-/// Emits the part of each loop of prefetches that falls to this pass along K.
-void KernelEmitter::prefetchAhead(const Stretch &stretch) {
+/// Emits the part of each loop of prefetches that falls to elements `from` to
+/// `to` of this pass along K.
+void KernelEmitter::prefetchAhead(const Stretch &stretch, int64_t from,
+                                  int64_t to) {
   Index pass = b.index(0);
   int64_t passes = 1;
   auto count = [&](int64_t loop, Index extent, const PossibleSizes &sizes,
@@ -122,9 +124,9 @@ void KernelEmitter::prefetchAhead(const Stretch &stretch) {
 
   for (scf::ForOp loop : ahead) {
     int64_t lines = getConstantIntValue(loop.getUpperBound()).value_or(0);
-    for (int64_t i = 0, each = std::min(ceilDiv(lines, passes),
-                                        kMostPrefetchesPerPass);
-         i < each; ++i) {
+    int64_t each = std::min(ceilDiv(lines, passes), kMostPrefetchesPerPass);
+    for (int64_t i = ceilDiv(each * from, stretch.pass);
+         i < ceilDiv(each * to, stretch.pass); ++i) {
       Index line = b.add(b.mul(pass, b.index(each)), b.index(i));
       IRMapping mapping;
       mapping.map(loop.getInductionVar(),
@@ -140,12 +142,14 @@ Values KernelEmitter::accumulate(Tile &tile, const Stretch &stretch,
   int64_t k = tag.loop[Axis::K], step = tile.form.stepDepth;
   auto emitSteps = [&](const Piece &piece, Values carried) {
     at[k] = b.add(stretch.start, piece.start);
-    if (prefetches && piece.size == stretch.pass) {
+    bool whole = prefetches && piece.size == stretch.pass;
+    if (whole)
       tile.prefetchFactors(stretch.pass);
-      prefetchAhead(stretch);
-    }
-    for (int64_t shift = 0; shift < piece.size; shift += step)
+    for (int64_t shift = 0; shift < piece.size; shift += step) {
+      if (whole)
+        prefetchAhead(stretch, shift, shift + step);
       tile.addProducts({k, std::min(step, piece.size - shift), shift}, carried);
+    }
     return carried;
   };
   Values totals = forEachPoint(

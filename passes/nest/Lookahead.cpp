@@ -69,6 +69,9 @@ void Lookahead::prepare(Operand operand,
   lines.view = *view;
   lines.count = computeProduct(
       getConstantIntValues(counts).value_or(SmallVector<int64_t>()));
+  // The lines of one run need no table.
+  if (strides.empty())
+    return;
   lines.table = allocate(lines.count);
   Index entry = b.index(0), offset = b.index(0);
   OpBuilder::InsertionGuard guard(b);
@@ -143,7 +146,7 @@ void Lookahead::prefetchBlocks() {
   for (Operand operand : kOperands) {
     const Lines &lines = prepared[operand];
     int position = s.aheadAt[operand];
-    if (!lines.table || position > static_cast<int>(loops.size()))
+    if (!lines.view || position > static_cast<int>(loops.size()))
       continue;
     // Staged sums go to C at the end of their own block.
     SmallVector<Index> start =
@@ -151,8 +154,12 @@ void Lookahead::prefetchBlocks() {
              dimsOf(problem, operand));
     buildShare(position, lines.count, [&](Value line) {
       Index &along = start[findContiguous(problem, operand)];
-      along =
-          b.add(along, b.make<memref::LoadOp>(lines.table, line).getResult());
+      along = b.add(
+          along,
+          lines.table
+              ? b.make<memref::LoadOp>(lines.table, line).getResult()
+              : b.mul(line, b.index(ceilDiv(kLineBytes,
+                                            problem.storedBytes(operand)))));
       prefetch(b, lines.view, start);
     });
   }

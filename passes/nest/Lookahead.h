@@ -35,7 +35,8 @@ public:
   void prefetchPanel(const Scratch &constant);
 
 private:
-  /// The offsets of a block's lines from its first element in `view`.
+  /// The offsets of a block's lines from its first element in `view`. The table
+  /// is null if they follow each other.
   struct Lines {
     mlir::Value view, table;
     int64_t count = 0;
