@@ -14,26 +14,24 @@ namespace deeptile {
 static constexpr double kWakeCycles = 4800;
 /// Cycles to enter a loop of the nest, which prepares all the addresses inside
 /// it. With dynamic sizes and strides there are many more to prepare.
-static constexpr double kLoopCycles = 4.2, kDynamicLoopCycles = 20;
+static constexpr double kLoopCycles = 4.7, kDynamicLoopCycles = 20;
 /// Cycles that each tile spends on the addresses and the rest of a dynamic K.
 static constexpr double kDynamicDepthCycles = 40;
 /// Where threads share the rows of C, each one's prefetcher takes lines from
 /// its neighbour. That costs this many cycles for each row, each time it is
 /// written.
-static constexpr double kSharedRowCycles = 51;
+static constexpr double kSharedRowCycles = 37;
 /// Cycles to look up a line of the next block and prefetch it.
-static constexpr double kPrefetchCycles = 0.58;
+static constexpr double kPrefetchCycles = 0.56;
 /// Cycles to find the place and the size of a pass of a spread loop.
-static constexpr double kSpreadCycles = 2;
+static constexpr double kSpreadCycles = 1.5;
 /// Cycles for a tile op to find out which of its kernels to run.
 static constexpr double kChoiceCycles = 1.5;
 /// Cycles for a malloc and its free.
 static constexpr double kAllocationCycles = 60;
 
-/// The part that shows, of what a line's first use can't hide of its transfer.
-static constexpr double kFirstUseFactor = 0.6;
 /// When rows evict each other from L1, lines are fetched this much more often.
-static constexpr double kRefetchFactor = 0.43;
+static constexpr double kRefetchFactor = 0.48;
 
 const char *nameOf(Bound bound) {
   constexpr EnumArray<Bound, const char *, 7> names = {
@@ -120,7 +118,7 @@ Estimate estimate(const Problem &problem, const Target &target,
            hiding = part * cycles[Bound::Arithmetic];
     if (part < 1)
       reads.stalls +=
-          kFirstUseFactor * (1 - part) *
+          (1 - part) *
           (overlap(hiding, reads.transfer[1] + reads.transfer[2]) - hiding);
     streamed += reads;
     if (s.aheadAt[operand] != 0) {

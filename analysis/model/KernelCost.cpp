@@ -10,59 +10,59 @@ namespace {
 
 // What a recent out-of-order core keeps up in one cycle.
 constexpr double kLoadsPerCycle = 2;
-constexpr double kInstructionsPerCycle = 4.1;
+constexpr double kInstructionsPerCycle = 4.2;
 /// Instructions that close one pass of a loop.
-constexpr double kLoopInstructions = 2;
+constexpr double kLoopInstructions = 2.7;
 /// Instructions around a tile's loop, beside those on its sums.
-constexpr double kTileInstructions = 1.8;
+constexpr double kTileInstructions = 2.7;
 /// Cycles to set up a tile's or a copy's addresses and enter its loop.
-constexpr double kEntryCycles = 0.23;
+constexpr double kEntryCycles = 0.24;
 /// A loop of more passes than this outruns the branch history, so that its exit
 /// is mispredicted, at a cost in cycles.
-constexpr double kPredictedPasses = 64, kMispredictCycles = 4.4;
+constexpr double kPredictedPasses = 64, kMispredictCycles = 3.3;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
-constexpr double kStoreCycles = 0.028, kUpdateCycles = 0.071;
+constexpr double kStoreCycles = 0.033, kUpdateCycles = 0.087;
 /// The next tile's arithmetic hides a burst of this many stores. Each one more
 /// holds it up by some cycles.
-constexpr double kHiddenStores = 8.3, kBurstCycles = 7.1;
+constexpr double kHiddenStores = 8.3, kBurstCycles = 6.4;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
-constexpr double kShuffledStoreFactor = 42, kScatterFactor = 1.6;
+constexpr double kShuffledStoreFactor = 45, kScatterFactor = 1.4;
 /// Vectors that are not aligned often straddle two lines, which makes loads and
 /// stores this many times as costly.
-constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 4.3;
+constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 4.4;
 /// Loading a whole vector, and broadcasting an element, take this many slots.
 constexpr double kVectorLoadSlots = 1.2, kBroadcastSlots = 1.2;
 /// Cycles of a tile's latency that the next tile's work can fill.
-constexpr double kLookaheadCycles = 18;
+constexpr double kLookaheadCycles = 23;
 /// Cycles for the loops with which a staggered tile avoids that.
-constexpr double kStaggerCycles = 14;
+constexpr double kStaggerCycles = 12;
 /// Cycles for each row of reduced sums that is no whole number of segments.
-constexpr double kRaggedCycles = 2.7;
+constexpr double kRaggedCycles = 2.4;
 /// Cycles to reduce a register to one sum.
-constexpr double kReduceCycles = 1.7;
+constexpr double kReduceCycles = 1.6;
 /// Vector operations to fold one more step along K into a narrow vector.
-constexpr double kFoldOperations = 3.9;
+constexpr double kFoldOperations = 4.6;
 /// And to broadcast the elements of rows that share a register.
 constexpr double kStackOperations = 3.2;
 
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
-constexpr double kWidenOperations = 1, kWidenBroadcastOperations = 7.9;
+constexpr double kWidenOperations = 1.3, kWidenBroadcastOperations = 9.5;
 /// A core at one limit slows down by this part of how far it is past
 /// kCrowdedFrom of a second one.
-constexpr double kCrowding = 1, kCrowdedFrom = 0.89;
+constexpr double kCrowding = 1.2, kCrowdedFrom = 0.9;
 /// Even far from any limit, each load of a whole vector delays the arithmetic
 /// by this many cycles.
-constexpr double kLoadFriction = 0.045;
+constexpr double kLoadFriction = 0.031;
 /// Cycles for each vector that a copy stores: as it is, or transposed.
-constexpr double kCopyCycles = 1.4, kTransposeCycles = 1.8;
+constexpr double kCopyCycles = 1.5, kTransposeCycles = 1.5;
 /// The same for sums that go to C transposed, in stores of parts of lines.
-constexpr double kTransposeOutCycles = 5.2;
+constexpr double kTransposeOutCycles = 3.8;
 /// Transposing elements narrower than a word costs this many times more.
-constexpr double kNarrowTransposeFactor = 2.5;
+constexpr double kNarrowTransposeFactor = 2.4;
 /// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 0.97, kCopyEntryCycles = 3.2;
+constexpr double kGatherCycles = 0.98, kCopyEntryCycles = 4.2;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 16;
 

@@ -11,53 +11,52 @@ namespace deeptile {
 /// Sequential streams that a core's prefetchers follow at once.
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
-static constexpr double kLoneStreamDelay = 2.4;
+static constexpr double kLoneStreamDelay = 1.9;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
-static constexpr double kLinesToCatchUp[] = {7.9, 21, 21};
-static constexpr double kMissCycles[] = {0.13, 2, 39};
+static constexpr double kLinesToCatchUp[] = {6.1, 22, 21};
+static constexpr double kMissCycles[] = {0.17, 2.5, 44};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 26;
+static constexpr double kLeisureCycles = 24;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
-static constexpr double kCopyMissFactor[] = {4, 0.2, 1.8};
-static constexpr double kAheadMissFactor[] = {0.1, 1.9, 1.7};
-static constexpr double kResultMissFactor[] = {0.23, 0.16, 0.29};
+static constexpr double kCopyMissFactor[] = {6.3, 0.15, 2.1};
+static constexpr double kAheadMissFactor[] = {0.1, 2.2, 1.3};
+static constexpr double kResultMissFactor[] = {0.23, 0.098, 0.52};
 /// Among more runs than kPrefetchedStreams, the stride prefetcher overshoots
 /// the end of each walk along K, which costs a tile this many cycles.
-static constexpr double kOvershootCycles = 58;
+static constexpr double kOvershootCycles = 16;
 /// Cycles that a copy waits at the start of each run that L2 does not hold.
-static constexpr double kCopiedRunCycles = 1;
+static constexpr double kCopiedRunCycles = 2;
+/// What a run gains in length if the next block continues it.
+static constexpr double kContinuedBytes = 380;
 /// The longest runs that prefetchers see in a copy that jumps about.
-static constexpr double kJumpingRunBytes = 820;
+static constexpr double kJumpingRunBytes = 610;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
 /// side gets the prefetching of runs only this many times as long as a row.
-static constexpr double kTouchingRows = 3.5;
+static constexpr double kTouchingRows = 2.9;
 /// A kernel that walks more pages than the first TLB holds loses some cycles on
 /// each, wherever its data is.
-static constexpr double kTlbPages = 48, kTlbMissCycles = 2.7;
+static constexpr double kTlbPages = 48, kTlbMissCycles = 2.8;
 /// If the inner tile loops pass over this many pages of C, each tile waits for
 /// the page table for each of its rows, which no prefetch hides.
-static constexpr double kSecondTlbPages = 1500, kPageWalkCycles = 21;
+static constexpr double kSecondTlbPages = 1600, kPageWalkCycles = 18;
 /// Cycles for a store to a small part of a line that L1 has dropped.
-static constexpr double kPartialStoreCycles = 5.2;
+static constexpr double kPartialStoreCycles = 4.2;
 /// A kernel whose outer loop along K is the contiguous one comes back to each
 /// line for every element. That costs this many cycles if L1 has dropped the
 /// line, and prefetchers see no longer runs than this.
-static constexpr double kRevisitCycles = 0.79, kRevisitedRunBytes = 300;
+static constexpr double kRevisitCycles = 0.72, kRevisitedRunBytes = 280;
 /// A line that a copy writes is fetched and later written back, which costs
 /// this many reads.
-static constexpr double kWriteFactor = 1.6;
+static constexpr double kWriteFactor = 1.8;
 /// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 3.3;
-/// Strides that crowd an operand into few sets cost all operands this part of
-/// the sets that it can't use, and the operand itself all of them.
-static constexpr double kSharedCrowding = 0.048;
+static constexpr double kOtherWays = 3;
 /// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
 /// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.082, 0.46, 0.21};
-static constexpr double kAlwaysMisses[] = {1.9, 0.91, 4.6};
+static constexpr double kNeverMisses[] = {0.15, 0.25, 0.22};
+static constexpr double kAlwaysMisses[] = {1.7, 1.1, 4.2};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
@@ -107,7 +106,7 @@ double Traffic::spaceTaken(Operand operand, int position) const {
                                          : position);
   if (s.packing[operand] == Packing::None ||
       (scratch && position <= s.packAt[operand]))
-    bytes += shape.footprint + kSharedCrowding * shape.crowding;
+    bytes += shape.footprint;
   if (position == s.aheadAt[operand] && position > 0 &&
       (operand != Operand::C || !scratch))
     bytes += shape.footprint;
@@ -388,11 +387,24 @@ double Traffic::partBeyondL2(Operand operand, const Flow &flow) const {
          (workingSet(operand, 0) * passes(operand, s.depth()));
 }
 
+/// The box of `operand` at `position`. Its runs count as longer if the next box
+/// goes on with them, since their neighbours and pages are then still at hand.
+Traffic::Shape Traffic::streamsAt(Operand operand, int position) const {
+  Shape streams = levels[position].shapes[operand];
+  int at = position;
+  while (at > 0 && !indexes(problem.dims[s.loops[at - 1].dim].axis, operand))
+    --at;
+  if (at > 0)
+    streams.runBytes +=
+        std::min(levels[at - 1].shapes[operand].runBytes - streams.runBytes,
+                 kContinuedBytes);
+  return streams;
+}
+
 Flow Traffic::ofPrefetches(Operand operand) const {
   int at = s.aheadAt[operand];
-  Flow flow =
-      readAcross({operand, levels[at].shapes[operand], at, Walk::Prefetch}, 0,
-                 at, storedBytes(problem, operand));
+  Flow flow = readAcross({operand, streamsAt(operand, at), at, Walk::Prefetch},
+                         0, at, storedBytes(problem, operand));
   // Nothing waits for a prefetch, but few can be under way at once.
   flow.transfer[0] = std::exchange(flow.stalls, 0);
   return flow;
@@ -416,7 +428,7 @@ double Traffic::countPrefetches(Operand operand) const {
 
 Flow Traffic::ofCopies(Operand operand) const {
   int at = s.packAt[operand];
-  Walk source = {operand, levels[at].shapes[operand], at, Walk::Copy};
+  Walk source = {operand, streamsAt(operand, at), at, Walk::Copy};
   Walk scratch = kernelWalk(operand);
   scratch.by = Walk::Copy;
   // If the operand is contiguous along a dimension outside the tile, the copy

@@ -79,6 +79,7 @@ private:
     double cyclesPerLine = 0;
   };
   Shape shapeOf(Operand operand, const Sizes &box, int position) const;
+  Shape streamsAt(Operand operand, int position) const;
   double spaceTaken(Operand operand, int position) const;
   double distance(const Walk &walk, int position) const;
   double passes(Operand operand, int position) const;
