@@ -57,7 +57,9 @@ static double loopCycles(const Problem &problem, const Schedule &s) {
     box[loop.dim] = std::min(box[loop.dim], loop.step);
     cycles += loop.spread ? entries * kSpreadCycles : 0;
     // Each time, a tile op chooses among the kernels for its tails.
-    if (at + 1 == outside && s.threadBox[loop.dim] % loop.step != 0)
+    if (at + 1 == outside && problem.dims[loop.dim].dynamic)
+      cycles += entries * kDynamicLoopCycles;
+    else if (at + 1 == outside && s.threadBox[loop.dim] % loop.step != 0)
       cycles += entries * kChoiceCycles;
   }
 
@@ -143,7 +145,8 @@ Estimate estimate(const Problem &problem, const Target &target,
   }
 
   cycles[Bound::Epilogue] =
-      finishCycles(problem, target, s, traffic.copiedElements(Operand::C));
+      finishCycles(problem, target, s, traffic.copiedElements(Operand::C)) +
+      (problem.epilogueOperations > 0 ? traffic.epilogueStalls() : 0);
 
   cycles[Bound::Threads] = wakeCycles(s.team) + sharingCycles(problem, s);
   double moving =

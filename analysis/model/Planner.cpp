@@ -50,8 +50,11 @@ public:
   /// Makes `choice` as well as it can be made. Returns whether that helped.
   bool improve(Priced &best, Choice choice) const {
     double before = best.cycles;
+    // What has no effect is turned off.
+    bool isSwitch = choice == Choice::Prefetch || choice == Choice::Spread;
     for (const Plan &plan : space.alternatives(best.plan, choice))
-      if (Priced priced = price(plan); priced.cycles < best.cycles)
+      if (Priced priced = price(plan);
+          priced.cycles < best.cycles || (isSwitch && priced < best))
         best = priced;
     return best.cycles < before;
   }

@@ -31,6 +31,8 @@ static constexpr double kOvershootCycles = 16;
 static constexpr double kCopiedRunCycles = 2;
 /// What a run gains in length if the next block continues it.
 static constexpr double kContinuedBytes = 380;
+/// Cycles that an epilogue waits for each row of C that has left L1.
+static constexpr double kRereadCycles = 20;
 /// The longest runs that prefetchers see in a copy that jumps about.
 static constexpr double kJumpingRunBytes = 610;
 /// Rows that touch are one run in memory, but a kernel that walks them side by
@@ -71,9 +73,17 @@ static double storedBytes(const Problem &problem, Operand operand) {
 
 static double kernelBytes(const Problem &problem, const Schedule &s,
                           Operand operand) {
-  return static_cast<double>(operand == Operand::C
-                                 ? problem.sum.bytes()
-                                 : kernelElementBytes(problem, s, operand));
+  if (operand == Operand::C)
+    return static_cast<double>(problem.sum.bytes());
+  auto bytes = static_cast<double>(kernelElementBytes(problem, s, operand));
+  if (s.packing[operand] != Packing::Constant ||
+      s.layout[operand] == PanelLayout::Rows)
+    return bytes;
+  // A constant's last panel is as wide as the others, and is read as a stream.
+  Axis axis = ownAxis(operand);
+  int64_t extent = problem.dims[s.tileDim[axis]].extent;
+  return bytes * static_cast<double>(roundUp(extent, s.innermost[axis])) /
+         static_cast<double>(extent);
 }
 
 Traffic::Traffic(const Problem &problem, const Target &target,
@@ -424,6 +434,15 @@ double Traffic::countPrefetches(Operand operand) const {
                           tiles * std::min(lines,
                                            static_cast<double>(
                                                countKernelPasses(problem, s))));
+}
+
+double Traffic::epilogueStalls() const {
+  const Level &level = levels[s.finishAt];
+  const Shape &box = level.shapes[Operand::C];
+  return s.stagesSums()
+             ? 0
+             : kRereadCycles * copiedElements(Operand::C) / box.elements *
+                   box.runs * missed(0, level.distance);
 }
 
 Flow Traffic::ofCopies(Operand operand) const {

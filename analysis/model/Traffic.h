@@ -45,6 +45,8 @@ public:
   /// The accesses that fetch the next box of `operand`, and how many they are.
   Flow ofPrefetches(Operand operand) const;
   double countPrefetches(Operand operand) const;
+  /// What an epilogue loses on reading C again.
+  double epilogueStalls() const;
   /// How many elements the copies move.
   double copiedElements(Operand operand) const;
   /// By how much the rows that a kernel walks side by side exceed the ways of

@@ -18,16 +18,17 @@ static constexpr int64_t kFewRows = 12;
 /// Up to this many, packing it still takes a few percent of the time.
 static constexpr int64_t kSomeRows = 160;
 
-/// Extents with which each axis comes to about `typical`, if it is dynamic.
+/// Extents with which each axis comes to about `typical`, if it is dynamic. A
+/// batch grows by enough for twice `batchWork` multiply-adds.
 static Sizes guessExtents(const Problem &problem,
-                          const PerAxis<int64_t> &typical, bool serial) {
+                          const PerAxis<int64_t> &typical, double batchWork) {
   Sizes extents = {};
   double work = 1;
   for (Axis axis : {Axis::M, Axis::N, Axis::K, Axis::Batch}) {
     double missing = static_cast<double>(typical[axis]), count = 0;
     // A batch of small products is a long one, or else it hardly matters.
-    if (axis == Axis::Batch && !serial)
-      missing += 2 * std::round(kLargeWork / work);
+    if (axis == Axis::Batch)
+      missing += 2 * std::round(batchWork / work);
     for (const Dim &dim : problem.dims)
       if (dim.axis == axis && dim.dynamic)
         ++count;
@@ -82,10 +83,12 @@ std::vector<Variant> listVariants(const Problem &problem) {
     if (!axes.empty() && (!fixed || 2 * *fixed > static_cast<double>(limit)))
       return;
     bool serial = axes == all;
+    double work = serial ? 0 : kLargeWork;
     Problem typical =
-        problem.withExtents(guessExtents(problem, samples[0], serial));
+        problem.withExtents(guessExtents(problem, samples[0], work));
     for (size_t i = 1; i < samples.size(); ++i)
-      typical.otherExtents.push_back(guessExtents(problem, samples[i], serial));
+      typical.otherExtents.push_back(
+          guessExtents(problem, samples[i], work /= 4));
     variants.push_back({axes, limit, typical, serial});
   };
   // Batch, M, N and K from across each class, the largest first. Powers of two
