@@ -1,5 +1,6 @@
 add_library(DeepTileModel STATIC
   Cost.cpp
+  Footprints.cpp
   Instruction.cpp
   KernelCost.cpp
   Plan.cpp

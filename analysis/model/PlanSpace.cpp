@@ -135,8 +135,10 @@ std::vector<int64_t> PlanSpace::tileHeights(const Plan &plan,
                                             bool thorough) const {
   int64_t unit = grid.unit[grid.rowAxis],
           height = tileExtent(plan, grid.rowAxis), rows = 1;
-  while (grid.fits(rows + 1, vectors) && rows * unit < height &&
-         rows < kMaxRows)
+  // LLVM spills if sums take more than three quarters of the registers.
+  while (grid.fits(rows + 1, vectors) &&
+         4 * (rows + 1) * vectors <= 3 * target.vectorRegisters &&
+         rows * unit < height && rows < kMaxRows)
     ++rows;
   int64_t even = evenPart(height, rows * unit, unit) / unit,
           fewest = ceilDiv(kFewestSums, vectors);

@@ -3,7 +3,6 @@
 #include "analysis/model/Traffic.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace deeptile {
@@ -53,74 +52,12 @@ static constexpr double kRevisitCycles = 0.72, kRevisitedRunBytes = 280;
 /// A line that a copy writes is fetched and later written back, which costs
 /// this many reads.
 static constexpr double kWriteFactor = 1.8;
-/// Ways of each L1 set that go to whatever else a kernel touches.
-static constexpr double kOtherWays = 3;
-/// Pages scatter data over the sets, so L1, L2 and L3 start to miss when this
-/// part of them is in use, and always miss at that multiple of their size.
-static constexpr double kNeverMisses[] = {0.15, 0.25, 0.22};
-static constexpr double kAlwaysMisses[] = {1.7, 1.1, 4.2};
 
 Flow &Flow::operator+=(const Flow &other) {
   for (size_t level = 0; level < transfer.size(); ++level)
     transfer[level] += other.transfer[level];
   stalls += other.stalls;
   return *this;
-}
-
-static double storedBytes(const Problem &problem, Operand operand) {
-  return static_cast<double>(problem.storedBytes(operand));
-}
-
-static double kernelBytes(const Problem &problem, const Schedule &s,
-                          Operand operand) {
-  if (operand == Operand::C)
-    return static_cast<double>(problem.sum.bytes());
-  auto bytes = static_cast<double>(kernelElementBytes(problem, s, operand));
-  if (s.packing[operand] != Packing::Constant ||
-      s.layout[operand] == PanelLayout::Rows)
-    return bytes;
-  // A constant's last panel is as wide as the others, and is read as a stream.
-  Axis axis = ownAxis(operand);
-  int64_t extent = problem.dims[s.tileDim[axis]].extent;
-  return bytes * static_cast<double>(roundUp(extent, s.innermost[axis])) /
-         static_cast<double>(extent);
-}
-
-Traffic::Traffic(const Problem &problem, const Target &target,
-                 const Schedule &schedule)
-    : problem(problem), target(target), s(schedule), levels(s.depth() + 1) {
-  Sizes box = s.threadBox;
-  for (Operand operand : kOperands)
-    levels[0].shapes[operand] = shapeOf(operand, box, 0);
-  for (int at = 1; at <= s.depth(); ++at) {
-    const Loop &loop = s.loops[at - 1];
-    levels[at].trips = static_cast<double>(ceilDiv(box[loop.dim], loop.step));
-    box[loop.dim] = std::min(box[loop.dim], loop.step);
-    for (Operand operand : kOperands)
-      levels[at].shapes[operand] = indexes(problem.dims[loop.dim].axis, operand)
-                                       ? shapeOf(operand, box, at)
-                                       : levels[at - 1].shapes[operand];
-  }
-  for (int at = 0; at <= s.depth(); ++at)
-    for (Operand operand : kOperands)
-      levels[at].distance += spaceTaken(operand, at);
-}
-
-/// The cache space that `operand` and its copies take in the box at `position`.
-double Traffic::spaceTaken(Operand operand, int position) const {
-  const Shape &shape = levels[position].shapes[operand];
-  bool scratch = s.hasScratch(operand);
-  double bytes = 0;
-  if (s.packing[operand] != Packing::None)
-    bytes += workingSet(operand, scratch ? std::max(position, s.packAt[operand])
-                                         : position);
-  if (s.packing[operand] == Packing::None ||
-      (scratch && position <= s.packAt[operand]))
-    bytes += shape.footprint;
-  if (position == s.aheadAt[operand] && position > 0 &&
-      (operand != Operand::C || !scratch))
-    bytes += shape.footprint;
-  return bytes;
 }
 
 /// The reuse distance at `position`, as what `walk` reads meets it.
@@ -136,67 +73,11 @@ double Traffic::distance(const Walk &walk, int position) const {
   return bytes;
 }
 
-Traffic::Shape Traffic::shapeOf(Operand operand, const Sizes &box,
-                                int position) const {
-  auto bytes = static_cast<int64_t>(storedBytes(problem, operand));
-  Shape shape;
-  int64_t run = 1, pitches = 0;
-  for (int d : s.strideOrder[operand]) {
-    int64_t stride = s.strideAt(problem, operand, d, position);
-    shape.elements *= static_cast<double>(box[d]);
-    if (stride == 0 || box[d] == 1)
-      continue;
-    // Rows of a page or more are walked as runs of their own, even if they
-    // touch.
-    if (shape.pitch == 0 && stride == run && run * bytes < kPageBytes) {
-      run *= box[d];
-      continue;
-    }
-    shape.runs *= static_cast<double>(box[d]);
-    pitches |= std::abs(stride) * bytes;
-    shape.pitch = shape.pitch == 0 ? std::abs(stride) * bytes : shape.pitch;
-  }
-  const Cache &l1 = target.caches[0];
-  run *= bytes;
-  // On average a run reaches into one line more, less what its alignment saves.
-  int64_t lines = run + l1.lineBytes - std::gcd(run | pitches, l1.lineBytes);
-  int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes), space = run;
-  if (shape.pitch != 0) {
-    lines = std::min(lines, std::max(shape.pitch, run));
-    // Runs that are a multiple of a power of two apart share few sets.
-    space = std::max(lines, std::gcd(pitches & -pitches, wayBytes));
-  }
-  shape.runBytes = static_cast<double>(run);
-  shape.lineBytes = static_cast<double>(lines);
-  shape.footprint = shape.runs * static_cast<double>(lines);
-  shape.crowding = shape.runs * static_cast<double>(space - lines);
-  return shape;
-}
-
-double Traffic::workingSet(Operand operand, int position) const {
-  return levels[position].shapes[operand].elements *
-         kernelBytes(problem, s, operand);
-}
-
-/// How often the first `position` loops go over the whole of `operand`.
-double Traffic::passes(Operand operand, int position) const {
-  double count = 1;
-  for (int at = 0; at < position; ++at)
-    if (!indexes(problem.dims[s.loops[at].dim].axis, operand))
-      count *= levels[at + 1].trips;
-  return count;
-}
-
-double Traffic::copiedElements(Operand operand) const {
-  return levels[0].shapes[operand].elements *
-         (operand == Operand::C ? 1 : passes(operand, s.packAt[operand]));
-}
-
 /// Through how many passes of a spread loop a run of `operand` goes on.
 double Traffic::continuation(Operand operand, double runBytes) const {
   for (const Loop &loop : s.loops)
     if (static_cast<double>(problem.dims[loop.dim].strides[operand]) *
-                storedBytes(problem, operand) ==
+                storedBytes(operand) ==
             runBytes &&
         loop.spread)
       return static_cast<double>(loop.spacing);
@@ -215,7 +96,7 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
     Shape streams = level->shapes[operand];
     Sizes tile = s.boxAt(s.depth());
     int k = s.tileDim[Axis::K];
-    double row = static_cast<double>(tile[k]) * storedBytes(problem, operand);
+    double row = static_cast<double>(tile[k]) * storedBytes(operand);
     if (operand != Operand::C && problem.dims[k].strides[operand] == 1 &&
         tile[s.tileDim[ownAxis(operand)]] > 1 &&
         row > static_cast<double>(target.caches[0].lineBytes))
@@ -245,32 +126,6 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
   return {operand, streams, std::nullopt};
 }
 
-double Traffic::setOverflow() const {
-  const Cache &l1 = target.caches[0];
-  int64_t wayBytes = std::max(l1.bytes / l1.ways, l1.lineBytes);
-  double ways = kOtherWays;
-  // A kernel with a loop along K is seldom at the rows of C.
-  bool loops = countKernelPasses(problem, s) > kMaxUnrolledSteps;
-  for (Operand operand : kOperands) {
-    const Shape &rows = levels.back().shapes[operand];
-    if (s.packing[operand] == Packing::None &&
-        (operand != Operand::C || !loops) && rows.pitch != 0 &&
-        rows.runs <= 2 * kPrefetchedStreams)
-      ways += rows.runs * static_cast<double>(std::gcd(rows.pitch, wayBytes)) /
-              static_cast<double>(wayBytes);
-  }
-  return std::max(ways / static_cast<double>(l1.ways) - 1, 0.0);
-}
-
-/// The part of the reads at `distance` that cache `level` can't serve.
-double Traffic::missed(int level, double distance) const {
-  double used =
-      distance / static_cast<double>(target.cacheShare(level, s.team));
-  return std::clamp((used - kNeverMisses[level]) /
-                        (kAlwaysMisses[level] - kNeverMisses[level]),
-                    0.0, 1.0);
-}
-
 /// Bytes that cache `level` fetches for each that is used. A line serves the
 /// largest box that the cache keeps.
 double Traffic::lineWaste(const Walk &walk, int level) const {
@@ -281,7 +136,7 @@ double Traffic::lineWaste(const Walk &walk, int level) const {
     --at;
   const Shape &kept = levels[at].shapes[walk.operand];
   return kept.runs * kept.lineBytes /
-         (kept.elements * storedBytes(problem, walk.operand));
+         (kept.elements * storedBytes(walk.operand));
 }
 
 Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
@@ -341,12 +196,11 @@ Flow Traffic::ofKernels(Operand operand) const {
     walk.cyclesPerLine =
         static_cast<double>(s.innermost[across(ownAxis(operand))] *
                             target.caches[0].lineBytes) /
-        kernelBytes(problem, s, operand) /
-        s.instruction.multiplyAddsPerCycle(target) *
+        kernelBytes(operand) / s.instruction.multiplyAddsPerCycle(target) *
         (walk.inPlaceAt ? std::min(1.0, tile.runBytes / tile.lineBytes) : 1);
   Flow flow = readAcross(
       walk, s.hasScratch(operand) ? s.packAt[operand] : s.aheadAt[operand],
-      s.depth(), kernelBytes(problem, s, operand));
+      s.depth(), kernelBytes(operand));
   if (walk.inPlaceAt)
     flow.stalls += stallsInPlace(operand) * passes(operand, s.depth()) *
                    levels[0].shapes[operand].elements / tile.elements;
@@ -414,7 +268,7 @@ Traffic::Shape Traffic::streamsAt(Operand operand, int position) const {
 Flow Traffic::ofPrefetches(Operand operand) const {
   int at = s.aheadAt[operand];
   Flow flow = readAcross({operand, streamsAt(operand, at), at, Walk::Prefetch},
-                         0, at, storedBytes(problem, operand));
+                         0, at, storedBytes(operand));
   // Nothing waits for a prefetch, but few can be under way at once.
   flow.transfer[0] = std::exchange(flow.stalls, 0);
   return flow;
@@ -462,14 +316,14 @@ Flow Traffic::ofCopies(Operand operand) const {
   }
   Flow flow = readAcross(source, s.aheadAt[operand],
                          operand == Operand::C ? s.aheadAt[operand] : at,
-                         storedBytes(problem, operand));
+                         storedBytes(operand));
   const Shape &box = levels[at].shapes[operand];
   if (s.aheadAt[operand] == 0)
     flow.stalls += kCopiedRunCycles * copiedElements(operand) / box.elements *
                    box.runs * missed(1, levels[0].distance);
   flow += read(scratch,
                (operand == Operand::C ? 1 : kWriteFactor) *
-                   copiedElements(operand) * kernelBytes(problem, s, operand),
+                   copiedElements(operand) * kernelBytes(operand),
                distance(scratch, at));
   return flow;
 }

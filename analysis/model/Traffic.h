@@ -13,9 +13,7 @@
 #ifndef DEEPTILE_ANALYSIS_MODEL_TRAFFIC_H
 #define DEEPTILE_ANALYSIS_MODEL_TRAFFIC_H
 
-#include "analysis/model/Schedule.h"
-
-#include <algorithm>
+#include "analysis/model/Footprints.h"
 
 namespace deeptile {
 
@@ -29,13 +27,10 @@ struct Flow {
   Flow &operator+=(const Flow &other);
 };
 
-class Traffic {
+class Traffic : public Footprints {
 public:
-  Traffic(const Problem &problem, const Target &target,
-          const Schedule &schedule);
+  using Footprints::Footprints;
 
-  /// Bytes of `operand`, as kernels see it, in the box at `position`.
-  double workingSet(Operand operand, int position) const;
   /// The kernels' accesses to `operand`.
   Flow ofKernels(Operand operand) const;
   /// The part of those that L2 can't serve.
@@ -47,28 +42,8 @@ public:
   double countPrefetches(Operand operand) const;
   /// What an epilogue loses on reading C again.
   double epilogueStalls() const;
-  /// How many elements the copies move.
-  double copiedElements(Operand operand) const;
-  /// By how much the rows that a kernel walks side by side exceed the ways of
-  /// the L1 sets that they share, as a fraction of those ways.
-  double setOverflow() const;
 
 private:
-  /// How an operand's part of a box lies in memory: as equal contiguous runs.
-  struct Shape {
-    double elements = 1, runs = 1, runBytes = 1;
-    /// Bytes from one run's start to the next one's.
-    int64_t pitch = 0;
-    /// Bytes of the lines that one run touches.
-    double lineBytes = 1;
-    /// The cache space that it all takes, and that of the sets which its
-    /// strides keep it from using.
-    double footprint = 1, crowding = 0;
-
-    double pages() const {
-      return runs * std::min(1.0, static_cast<double>(pitch) / kPageBytes);
-    }
-  };
   /// How code walks through an operand.
   struct Walk {
     Operand operand;
@@ -80,12 +55,8 @@ private:
     /// The arithmetic that a kernel does for each line that it reads.
     double cyclesPerLine = 0;
   };
-  Shape shapeOf(Operand operand, const Sizes &box, int position) const;
   Shape streamsAt(Operand operand, int position) const;
-  double spaceTaken(Operand operand, int position) const;
   double distance(const Walk &walk, int position) const;
-  double passes(Operand operand, int position) const;
-  double missed(int level, double distance) const;
   double continuation(Operand operand, double runBytes) const;
   bool isRevisited(Operand operand) const;
   Walk kernelWalk(Operand operand) const;
@@ -94,18 +65,6 @@ private:
   Flow read(const Walk &walk, double bytes, double distance) const;
   Flow readAcross(const Walk &walk, int from, int to,
                   double elementBytes) const;
-
-  const Problem &problem;
-  const Target &target;
-  const Schedule &s;
-
-  struct Level {
-    PerOperand<Shape> shapes;
-    /// The reuse distance of the loop just outside, and that loop's passes.
-    double distance = 0, trips = 1;
-  };
-  /// One for each position in the nest.
-  std::vector<Level> levels;
 };
 
 } // namespace deeptile
