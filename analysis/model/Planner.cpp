@@ -15,6 +15,8 @@ namespace {
 constexpr double kScratchShareOfL3 = 0.25;
 /// After one round of choices, only this many of the seeds go on.
 constexpr size_t kFinalists = 5;
+/// And this many times as many go through its costlier second half.
+constexpr size_t kSemifinalsFactor = 3;
 constexpr int kRounds = 3;
 /// Threads surely pay for a plan that takes this many times as long as waking
 /// them.
@@ -101,21 +103,25 @@ private:
 /// The best plan that each of up to `count` seeds leads to, cheapest first.
 std::vector<Priced> descend(const Search &search, size_t count) {
   std::vector<Priced> found;
-  for (const Plan &seed : search.space.seeds()) {
-    Priced best = search.price(seed);
-    for (Choice choice : {Choice::Tile, Choice::TileDims, Choice::Threads,
-                          Choice::Packing, Choice::Spread, Choice::KBlock})
-      search.improve(best, choice);
-    found.push_back(best);
-  }
-  std::sort(found.begin(), found.end());
-  // Seeds that have come to the same price have most likely met.
-  found.erase(std::unique(found.begin(), found.end(),
-                          [](const Priced &x, const Priced &y) {
-                            return x.cycles == y.cycles;
-                          }),
-              found.end());
-  found.resize(std::min(found.size(), count));
+  for (const Plan &seed : search.space.seeds())
+    found.push_back(search.price(seed));
+  auto heat = [&](std::initializer_list<Choice> choices, size_t survivors) {
+    for (Priced &best : found)
+      for (Choice choice : choices)
+        search.improve(best, choice);
+    std::sort(found.begin(), found.end());
+    // Seeds that have come to the same price have most likely met.
+    found.erase(std::unique(found.begin(), found.end(),
+                            [](const Priced &x, const Priced &y) {
+                              return x.cycles == y.cycles;
+                            }),
+                found.end());
+    found.resize(std::min(found.size(), survivors));
+  };
+  heat({Choice::Tile, Choice::Threads, Choice::Packing},
+       kSemifinalsFactor * count);
+  heat({Choice::TileDims, Choice::Packing, Choice::Spread, Choice::KBlock},
+       count);
   for (Priced &best : found)
     for (int round = 0; round < kRounds && search.improve(best); ++round) {
     }
