@@ -96,7 +96,8 @@ std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
     return b.mul(b.div(b.sub(b.max(all, least), least), pass), pass);
   };
   for (int64_t all : whole.possible) {
-    first.possible.push_back(*getConstantIntValue(cut(b.index(all))));
+    first.possible.push_back(
+        getConstantIntValue(cut(b.index(all))).value_or(0));
     rest.possible.push_back(all - first.possible.back());
   }
   rest.start = first.size =

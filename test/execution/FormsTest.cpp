@@ -224,6 +224,35 @@ TEST(Plans, NarrowTilesUseTheirSpareLanes) {
   EXPECT_TRUE(areRight(programs));
 }
 
+TEST(Plans, StaggeredHalvesCoverEveryRestOfK) {
+  Programs programs;
+  for (int64_t k : {17, 18, 19, 20, 41}) {
+    // The last block of K may be shorter than what the halves take.
+    Case tall =
+        matmul(11, 29, k)
+            .with(&Case::fill, std::nullopt)
+            .with(&Case::pins,
+                  "vectorAxis = 2, innermostMBlock = 5, innermostNBlock = 16, "
+                  "KBlock = 20, innermostKBlock = " +
+                      std::to_string(k % 4 + 1));
+    programs.push_back(tall);
+    programs.push_back(tall.with(&Case::dynamic, "nk"));
+  }
+  EXPECT_TRUE(areRight(programs));
+}
+
+TEST(Plans, PackedRowsMayEndByOverlapping) {
+  Programs programs;
+  for (const char *spec : {"mk,kn->mn", "mk,nk->mn"})
+    for (int64_t size : {3, 7, 11, 15, 19, 29})
+      programs.push_back(
+          matmul(5, size, size)
+              .with(&Case::spec, spec)
+              .with(&Case::pins, "vectorAxis = 2, innermostNBlock = 16, packA "
+                                 "= 2, packB = 2"));
+  EXPECT_TRUE(areRight(programs));
+}
+
 TEST(Fills, AreCountedOnceWhenKIsSplit) {
   Case split = matmul(9, 21, 50).with(&Case::pins, kSplitK);
   EXPECT_TRUE(areTiledRight(

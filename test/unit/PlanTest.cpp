@@ -82,6 +82,20 @@ TEST(Variants, AStaticProblemHasOne) {
   EXPECT_EQ(listVariants(matmul(3, 500, 500)).size(), 1U);
 }
 
+TEST(Variants, SomeRowsHaveTheirOwnUnlessTheWeightsArePackedAlready) {
+  Problem problem = matmul(100, 1000, 1000);
+  problem.dims[problem.findDim(Axis::M, 1)].dynamic = true;
+  auto conditions = [&] {
+    std::string text;
+    for (const Variant &variant : listVariants(problem))
+      text += variant.describe() + "; ";
+    return text;
+  };
+  EXPECT_EQ(conditions(), "if M <= 12; if M <= 160; otherwise; ");
+  problem.b.constant = true;
+  EXPECT_EQ(conditions(), "if M <= 12; otherwise; ");
+}
+
 TEST(Variants, ChangeOnlyDynamicExtentsAndEndWithTheGeneralOne) {
   forSamples(200, 4096, [](const Sample &s) {
     Problem problem = s.problem;
