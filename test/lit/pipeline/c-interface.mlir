@@ -1,4 +1,4 @@
-// RUN: %opt --deep-tile-pipeline=threads=1 %s | FileCheck %s
+// RUN: %deep-tile-opt --deep-tile-pipeline=threads=1 %s | FileCheck %s
 
 // CHECK-LABEL: llvm.func @tiny(
 // CHECK-SAME: dso_local
