@@ -140,6 +140,8 @@ private:
   TileForm formOf(int64_t height, int64_t width, const Sizes &box) const;
   Work stepWork(const TileForm &form) const;
   double cyclesFor(const Work &work) const;
+  double endingCycles(const TileForm &form, int64_t height,
+                      int64_t width) const;
   double countStores(int64_t rows, int64_t columns) const;
 
   const Problem &problem;
@@ -219,7 +221,6 @@ Work KernelModel::stepWork(const TileForm &form) const {
   work.loads = rowLoads * (s.vectorAxis == Axis::K ? kVectorLoadSlots
                                                    : kBroadcastSlots) +
                columnLoads * kVectorLoadSlots;
-
   work.operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
@@ -249,6 +250,19 @@ double KernelModel::cyclesFor(const Work &work) const {
   std::sort(limits.begin(), limits.end());
   return work.delay + limits[2] +
          kCrowding * std::max(0.0, limits[1] - kCrowdedFrom * limits[2]);
+}
+
+/// What a tile loses between its last product and the next tile's first.
+double KernelModel::endingCycles(const TileForm &form, int64_t height,
+                                 int64_t width) const {
+  auto sums = static_cast<double>(form.rows * form.vectors);
+  if (form.staggered != 0)
+    return kStaggerCycles;
+  if (s.vectorAxis != Axis::K && form.folds == 1)
+    return kBurstCycles * std::max(sums - kHiddenStores, 0.0);
+  bool ragged = width > 2 && width % 4 != 0;
+  return kReduceCycles * sums +
+         (ragged ? kRaggedCycles * static_cast<double>(height) : 0);
 }
 
 double KernelModel::countStores(int64_t rows, int64_t columns) const {
@@ -313,17 +327,9 @@ double KernelModel::total() const {
       // The chains of neighbouring tiles overlap, as far as the core looks
       // ahead.
       waiting -= std::min(waiting, kernels * kLookaheadCycles);
-      double ending = kBurstCycles * std::max(sums - kHiddenStores, 0.0);
-      if (form.staggered != 0)
-        ending = kStaggerCycles;
-      else if (s.vectorAxis == Axis::K || form.folds > 1)
-        ending = kReduceCycles * sums +
-                 (width > 2 && width % 4 != 0
-                      ? kRaggedCycles * static_cast<double>(height)
-                      : 0);
       cycles += rowCount * columnCount *
                 (std::max(cyclesFor(work), waiting) + loops +
-                 kernels * (kEntryCycles + ending) +
+                 kernels * (kEntryCycles + endingCycles(form, height, width)) +
                  (kernels * kStoreCycles + updates * kUpdateCycles) *
                      countStores(height, width));
     }

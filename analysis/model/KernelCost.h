@@ -1,5 +1,4 @@
-//===- KernelCost.h - The cycles that a core needs for its instructions -*- C++
-//-*-===//
+//===- KernelCost.h - The cycles that instructions take ---------*- C++ -*-===//
 //
 // These count instructions as if every operand were in L1. Traffic.h has the
 // time to get them there. All are for the slowest thread's whole share.

@@ -1,5 +1,4 @@
-//===- LoopSpace.h - A contraction's loops, in their simplest form -*- C++
-//-*-===//
+//===- LoopSpace.h - A contraction's loops, simplified ----------*- C++ -*-===//
 //
 // An op's loops become dimensions. Unit loops vanish, a loop that a map divides
 // is split, and loops that are contiguous in every operand merge. In the

@@ -1,5 +1,4 @@
-//===- TargetReader.h - The target from options, DLTI and the host -*- C++
-//-*-===//
+//===- TargetReader.h - Options, DLTI and the host --------------*- C++ -*-===//
 
 #ifndef DEEPTILE_ANALYSIS_READERS_TARGETREADER_H
 #define DEEPTILE_ANALYSIS_READERS_TARGETREADER_H

@@ -79,18 +79,15 @@ std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
                    roundUp(size[Axis::K], form.stepDepth)};
   if (form.staggered == 0)
     return {whole, {}};
+  int64_t step = form.stepDepth,
+          room = largestSize(whole.possible) - form.staggered;
+  Stretch first = {
+      whole.start, {}, {}, std::min(whole.pass, room / step * step)};
   // The rest is a loop, or LLVM would keep operands for the second half, and
   // spill.
-  Stretch first = {whole.start,
-                   {},
-                   {},
-                   std::min(whole.pass,
-                            (largestSize(whole.possible) - form.staggered) /
-                                form.stepDepth * form.stepDepth)},
-          rest = {{}, {}, {}, form.stepDepth};
-  Index least = b.index(first.pass > form.stepDepth
-                            ? form.staggered - form.stepDepth
-                            : form.staggered),
+  Stretch rest = {{}, {}, {}, step};
+  // It may be a step short, if that saves it a whole pass.
+  Index least = b.index(form.staggered - (first.pass > step ? step : 0)),
         pass = b.index(first.pass);
   auto cut = [&](Index all) {
     return b.mul(b.div(b.sub(b.max(all, least), least), pass), pass);

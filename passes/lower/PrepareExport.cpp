@@ -71,11 +71,27 @@ static void keepDotProductsWhole(LLVM::CallIntrinsicOp call) {
     call->getParentOfType<LLVM::LLVMFuncOp>().setTuneCpu("znver4");
 }
 
-/// A C interface only passes its arguments on. That takes a tenth of the time
-/// of a tiny product, so it gets a copy of a short function that calls nothing,
-/// and calls any other directly, not through the dynamic linker's table.
+/// Whether `function` is short, and calls nothing outside its module.
+static bool isTiny(LLVM::LLVMFuncOp function, const SymbolTable &symbols) {
+  constexpr int64_t mostOps = 4096;
+  int64_t ops = 0;
+  WalkResult walk = function.walk([&](Operation *op) {
+    auto call = dyn_cast<LLVM::CallOp>(op);
+    auto callee =
+        call ? symbols.lookup<LLVM::LLVMFuncOp>(call.getCallee().value_or(""))
+             : nullptr;
+    bool leaves = isa<omp::ParallelOp>(op) || (callee && callee.isExternal());
+    return ++ops > mostOps || leaves ? WalkResult::interrupt()
+                                     : WalkResult::advance();
+  });
+  return !walk.wasInterrupted();
+}
+
+/// A C interface only passes its arguments on, which shows in a tiny product.
+/// So it gets a copy of a tiny function, and calls any other directly, not
+/// through the dynamic linker's table.
 static void shortenCInterfaces(ModuleOp module) {
-  constexpr int64_t shortOps = 4096;
+
   SymbolTable symbols(module);
   for (auto wrapper : module.getOps<LLVM::LLVMFuncOp>()) {
     StringRef name = wrapper.getName();
@@ -85,13 +101,7 @@ static void shortenCInterfaces(ModuleOp module) {
     if (!callee || callee.isExternal() || wrapper.isExternal())
       continue;
     callee.setDsoLocal(true);
-    int64_t ops = 0;
-    WalkResult walk = callee.walk([&](Operation *op) {
-      return ++ops > shortOps || isa<LLVM::CallOp, omp::ParallelOp>(op)
-                 ? WalkResult::interrupt()
-                 : WalkResult::advance();
-    });
-    if (!walk.wasInterrupted() && !callee.getNoInline())
+    if (isTiny(callee, symbols) && !callee.getNoInline())
       wrapper.walk([](LLVM::CallOp call) { call.setAlwaysInline(true); });
   }
 }

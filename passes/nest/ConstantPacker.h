@@ -1,5 +1,4 @@
-//===- ConstantPacker.h - Packs constant factors at compile time -*- C++
-//-*-===//
+//===- ConstantPacker.h - Packing at compile time ---------------*- C++ -*-===//
 
 #ifndef DEEPTILE_PASSES_NEST_CONSTANTPACKER_H
 #define DEEPTILE_PASSES_NEST_CONSTANTPACKER_H
