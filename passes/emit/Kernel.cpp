@@ -6,7 +6,6 @@
 #include "passes/nest/Product.h"
 
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -165,8 +164,7 @@ Values KernelEmitter::accumulate(Tile &tile, const Stretch &stretch,
 void KernelEmitter::writeBack(SumPatches patches) {
   Access &result = *accessOf(Operand::C);
   auto addTo = [&](bool initial) {
-    bool zero = initial && (matchPattern(init.value, m_PosZeroFloat()) ||
-                            matchPattern(init.value, m_Zero()));
+    bool zero = initial && isZeroStart(init.value);
     Values totals;
     for (auto &[patch, sums] : patches) {
       Values old =

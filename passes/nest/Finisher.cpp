@@ -49,8 +49,9 @@ Value Finisher::combine(Value start, ValueRange parts) const {
     return b.make<arith::OrIOp>(
         start, b.make<arith::CmpIOp>(arith::CmpIPredicate::ne, sum,
                                      b.zero(sum.getType())));
-  return convert(b, makeSum(b, sum, convert(b, start, sum.getType())),
-                 start.getType());
+  if (!isZeroStart(start))
+    sum = makeSum(b, sum, convert(b, start, sum.getType()));
+  return convert(b, sum, start.getType());
 }
 
 SmallVector<Value> Finisher::runEpilogue(const Box &box, Value result,

@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 
@@ -73,6 +74,10 @@ Value beforeWidening(Value factor, Type type) {
                 : nullptr;
   }
   return factor;
+}
+
+bool isZeroStart(Value start) {
+  return matchPattern(start, m_PosZeroFloat()) || matchPattern(start, m_Zero());
 }
 
 Value makeSum(IndexBuilder &b, Value x, Value y) {

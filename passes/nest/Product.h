@@ -46,6 +46,9 @@ mlir::Value convert(IndexBuilder &b, mlir::Value value, mlir::Type type,
                     bool isUnsigned = false);
 /// `factor` before it was widened from `type`, or else `factor` itself.
 mlir::Value beforeWidening(mlir::Value factor, mlir::Type type);
+/// Whether adding `start` to sums that began as zeros is sure to change
+/// nothing.
+bool isZeroStart(mlir::Value start);
 mlir::Value makeSum(IndexBuilder &b, mlir::Value x, mlir::Value y);
 mlir::Value makeProduct(IndexBuilder &b, mlir::Value x, mlir::Value y);
 
