@@ -23,6 +23,19 @@ bool PlanSpace::isSkinny() const {
   return std::min(problem.extent(Axis::M), problem.extent(Axis::N)) <= fewUses;
 }
 
+/// A product that does next to nothing with each byte runs at the speed of
+/// memory however it is cut. Its K is split only if it is several times as long
+/// as a thread's share of C.
+bool PlanSpace::maySplitK() const {
+  constexpr int64_t bytesPerUse = 4, times = 4;
+  Axis wide =
+      problem.extent(Axis::M) > problem.extent(Axis::N) ? Axis::M : Axis::N;
+  return problem.extent(across(wide)) * bytesPerUse >
+             problem.storedBytes(factorOf(wide)) ||
+         problem.extent(Axis::K) >
+             times * problem.extent(wide) / target.threads;
+}
+
 /// Whether the operands come from beyond L2, and each element is used so few
 /// times that waiting for it shows. Only then is it worth prefetching blocks.
 bool PlanSpace::waitsForOperands() const {
@@ -237,7 +250,8 @@ void PlanSpace::addThreads(Plan plan, Axis axis, int64_t budget,
   std::optional<int64_t> pinned = pins[threadsSetting(axis)];
   for (int64_t count = pinned.value_or(1); count <= pinned.value_or(budget);
        ++count) {
-    if (!pinned && (budget % count != 0 || count > problem.extent(axis)))
+    if (!pinned && (budget % count != 0 || count > problem.extent(axis) ||
+                    (axis == Axis::K && count > 1 && !maySplitK())))
       continue;
     plan[threadsSetting(axis)] = count;
     if (axis == Axis::K)
@@ -297,6 +311,9 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
   case Choice::Spread:
     for (int64_t value = 1; value <= (isSkinny() ? code(Axis::K) + 1 : 1);
          ++value) {
+      // Among several dimensions, a spread one's rows are seldom long streams.
+      if (value > 1 && problem.countDims(static_cast<Axis>(value - 1)) > 1)
+        continue;
       plans.push_back(plan);
       plans.back()[Setting::SpreadLoop] = value;
     }

@@ -50,6 +50,7 @@ private:
   /// Applies the pins, and evens out the blocks that are free.
   Plan settle(Plan plan) const;
   bool isSkinny() const;
+  bool maySplitK() const;
   bool waitsForOperands() const;
   Plan startPlan(Axis vectorAxis) const;
   int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;

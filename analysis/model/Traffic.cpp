@@ -11,6 +11,8 @@ namespace deeptile {
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
 static constexpr double kLoneStreamDelay = 1.9;
+/// And this many times more so when other threads wait for it too.
+static constexpr double kLoadedLatency = 2;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
 static constexpr double kLinesToCatchUp[] = {6.1, 22, 21};
@@ -157,10 +159,12 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
          (beyond > 0 ? beyond * std::min(waste, lineWaste(walk, from + 1))
                      : 0));
     reaching = beyond;
-    flow.transfer[from] = from < 2
-                              ? moved / target.caches[from + 1].bytesPerCycle
-                              : moved / target.memoryBytesPerCycle *
-                                    (1 + kLoneStreamDelay / walk.streams.runs);
+    flow.transfer[from] =
+        from < 2
+            ? moved / target.caches[from + 1].bytesPerCycle
+            : moved / target.memoryBytesPerCycle *
+                  (1 + kLoneStreamDelay * (s.team > 1 ? kLoadedLatency : 1) /
+                           walk.streams.runs);
     flow.stalls += moved / line * kMissCycles[from] *
                    (walk.by == Walk::Copy        ? kCopyMissFactor[from]
                     : walk.by == Walk::Prefetch  ? kAheadMissFactor[from]
