@@ -34,8 +34,9 @@ static std::vector<Seed> listSeeds(bool streams, bool transposes, bool waits) {
                      /*prefetches=*/true});
   // Operands that may have to be transposed go through small blocks.
   if (transposes)
-    seeds.push_back({block, block, none, 256, 256, 256, /*streams=*/false,
-                     /*prefetches=*/true});
+    for (auto [outer, sums] : {std::pair(block, none), {none, block}})
+      seeds.push_back({outer, block, sums, 256, 256, 256, /*streams=*/false,
+                       /*prefetches=*/true});
   return seeds;
 }
 
