@@ -24,16 +24,15 @@ bool PlanSpace::isSkinny() const {
 }
 
 /// A product that does next to nothing with each byte runs at the speed of
-/// memory however it is cut. Its K is split only if it is several times as long
-/// as a thread's share of C.
+/// memory, as long as each thread reads long runs. If parts of C give it those,
+/// a split K has nothing to offer for its copies of C.
 bool PlanSpace::maySplitK() const {
-  constexpr int64_t bytesPerUse = 4, times = 4;
+  constexpr int64_t bytesPerUse = 4, longRun = 2 * kPageBytes;
   Axis wide =
       problem.extent(Axis::M) > problem.extent(Axis::N) ? Axis::M : Axis::N;
-  return problem.extent(across(wide)) * bytesPerUse >
-             problem.storedBytes(factorOf(wide)) ||
-         problem.extent(Axis::K) >
-             times * problem.extent(wide) / target.threads;
+  int64_t bytes = problem.storedBytes(factorOf(wide));
+  return problem.extent(across(wide)) * bytesPerUse > bytes ||
+         problem.extent(wide) / target.threads * bytes < longRun;
 }
 
 /// Whether the operands come from beyond L2, and each element is used so few
