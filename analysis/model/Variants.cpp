@@ -106,7 +106,7 @@ std::vector<Variant> listVariants(const Problem &problem) {
     };
     if (!staticPart(problem, {Axis::Batch, across(axis), Axis::K}) &&
         !problem.factor(factorOf(across(axis))).constant)
-      add({axis}, kSomeRows, {with(109), with(83), with(37), with(19)});
+      add({axis}, kSomeRows, {with(107), with(83), with(41), with(17)});
   }
   // The products of a batch are seldom large.
   if (problem.extent(Axis::Batch) > 1)
