@@ -96,6 +96,7 @@ TEST(Planner, EachShapeGetsItsKindOfPlan) {
   EXPECT_EQ(choosePlan(matmul(4, 2048, 32768), avx2()).spreadAxis(), Axis::K);
   EXPECT_EQ(planFor(8192, 1, 8192).axis(Setting::VectorAxis), Axis::K);
   EXPECT_GT(planFor(4, 16, 1 << 22).threads(Axis::K), 1);
+  EXPECT_EQ(choosePlan(matmul(1, 5000, 5000), avx2(2)).threads(Axis::N), 2);
 
   Problem batched = matmul(8, 8, 8);
   batched.dims.push_back({Axis::Batch, 1 << 14, false, {{64, 64, 64}}});
