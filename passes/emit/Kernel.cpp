@@ -245,8 +245,8 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
        {std::pair<int64_t, int64_t>(0, middle), {middle, rows.size}}) {
     at[loop] = b.add(rows.start, b.index(from));
     Tile half(*this, {at[loop], to - from}, columns);
-    Values own(
-        ArrayRef(sums).slice(from / unit * form.vectors, half.countSums()));
+    Values own(ArrayRef<Value>(sums).slice(from / unit * form.vectors,
+                                           half.countSums()));
     writeBack(half.arrange(accumulate(half, rest, own, /*prefetches=*/false)));
   }
   at[loop] = rows.start;
