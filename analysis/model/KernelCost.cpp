@@ -45,6 +45,8 @@ constexpr double kReduceCycles = 1.6;
 constexpr double kFoldOperations = 4.6;
 /// And to broadcast the elements of rows that share a register.
 constexpr double kStackOperations = 3.2;
+/// And to mix two steps of a paired tile's columns, for each step.
+constexpr double kPairOperations = 1.5;
 
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
@@ -216,7 +218,8 @@ Work KernelModel::stepWork(const TileForm &form) const {
   double stacked = form.stack > 1 ? r : 0;
   Work work;
   work.multiplies = r * v;
-  double rowLoads = (r - stacked / 2) * row.loads,
+  double rowLoads =
+             (form.stepDepth > form.instructionDepth ? r / 2 : r) * row.loads,
          columnLoads = v * column.loads * f;
   work.loads = rowLoads * (s.vectorAxis == Axis::K ? kVectorLoadSlots
                                                    : kBroadcastSlots) +
@@ -227,7 +230,7 @@ Work KernelModel::stepWork(const TileForm &form) const {
                               instruction.scratchRegisters()) +
       (r + v) * static_cast<double>(instruction.operandOperations()) +
       r * row.operations + v * column.operations + kFoldOperations * (f - 1) +
-      kStackOperations * stacked;
+      kStackOperations * stacked + (form.paired ? kPairOperations : 0);
   // A vector with one use is read by the instruction that uses it.
   double folded = form.rows == 1                                 ? v
                   : form.vectors == 1 && s.vectorAxis == Axis::K ? r
@@ -235,10 +238,10 @@ Work KernelModel::stepWork(const TileForm &form) const {
   work.delay =
       kLoadFriction *
       (columnLoads + (s.vectorAxis == Axis::K ? rowLoads : 0) - folded);
-  work.instructions =
-      work.operations + rowLoads + columnLoads - folded +
-      kLoopInstructions * static_cast<double>(grid.unit[Axis::K]) /
-          static_cast<double>(roundUp(tile[Axis::K], form.stepDepth)) * f;
+  work.instructions = work.operations + rowLoads + columnLoads - folded +
+                      kLoopInstructions *
+                          static_cast<double>(grid.unit[Axis::K]) /
+                          static_cast<double>(form.pass) * f;
   return work;
 }
 
@@ -258,6 +261,8 @@ double KernelModel::endingCycles(const TileForm &form, int64_t height,
   auto sums = static_cast<double>(form.rows * form.vectors);
   if (form.staggered != 0)
     return kStaggerCycles;
+  if (form.paired)
+    return sums / 2;
   if (s.vectorAxis != Axis::K && form.folds == 1)
     return kBurstCycles * std::max(sums - kHiddenStores, 0.0);
   bool ragged = width > 2 && width % 4 != 0;

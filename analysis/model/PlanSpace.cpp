@@ -90,11 +90,6 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   // For a short K of unknown length, a second loop costs more than it saves.
   if (problem.isDynamic(Axis::K) && all <= kShortDepth)
     return 1;
-  // Two sets of these sums nearly fill the registers, and LLVM spills if each
-  // takes more than one step.
-  if (sums < kFewestSums && 2 * sums > kFewestSums &&
-      plan.axis(Setting::VectorAxis) != Axis::K)
-    return 2;
   // Prefetchers do best with the small strides of loads along K that are not
   // unrolled. Otherwise four steps hide the loop's own instructions.
   return plan.axis(Setting::VectorAxis) == Axis::K && sums >= kFewestSums ? 1

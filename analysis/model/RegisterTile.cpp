@@ -8,7 +8,10 @@ namespace deeptile {
 
 /// Shuffling a narrow tile's columns pays only if several rows share the
 /// result, and adding up folds only if they have saved several steps.
-static constexpr int64_t kFewestNarrowRows = 3, kFewestFoldedSteps = 12;
+static constexpr int64_t kFewestNarrowRows = 3, kFewestFoldedSteps = 12,
+                         kFewestPairedSteps = 4;
+/// Rows that are under way at once beside resident operands.
+static constexpr int64_t kResidentRows = 3;
 /// A kernel of so few instructions along K overlaps with the next tile's, so it
 /// needs no second set of sums to hide their latency.
 static constexpr int64_t kShortChain = 8;
@@ -75,25 +78,44 @@ TileForm::TileForm(const Instruction &instruction, const RegisterGrid &grid,
     else if (shape.depth >= kFewestFoldedSteps)
       while (2 * folds * shape.columns <= grid.sumsPerVector)
         folds *= 2;
+    if (shape.columns == grid.sumsPerVector && shape.columns > segment &&
+        shape.depth >= kFewestPairedSteps) {
+      resident = !shape.nested && shape.depth <= shape.pass &&
+                 shape.depth + 2 * kResidentRows + 2 <= grid.registers;
+      paired = resident || grid.fits(shape.rows, 2);
+    }
   }
-  rows = ceilDiv(shape.rows, grid.unit[grid.rowAxis] * stack);
+  partRows = rows = ceilDiv(shape.rows, grid.unit[grid.rowAxis] * stack);
   instructionDepth = grid.unit[Axis::K] * folds;
-  stepDepth = stack > 1 ? segment : instructionDepth;
+  stepDepth = stack > 1 ? segment : paired ? 2 : instructionDepth;
+  pass = std::min(roundUp(shape.pass, stepDepth),
+                  std::max(shape.depth, stepDepth));
 
+  if (paired) {
+    chains = 2;
+    partRows = resident ? kResidentRows : rows;
+    return;
+  }
   if (rows > 1 && rows * vectors > kFewestSums && folds * stack == 1 &&
       grid.unit[Axis::K] == instruction.depth && !shape.nested &&
       shape.depth > kMaxUnrolledSteps * instructionDepth &&
       instruction.latency > 1) {
     staggered = kStaggeredSteps * instructionDepth;
+    partRows = ceilDiv(rows, 2);
     return;
   }
   if (!shape.nested && shape.depth <= kShortChain * instructionDepth)
     return;
   while (static_cast<double>(rows * vectors * chains) <
              instruction.perCycle * instruction.latency &&
-         2 * chains * instructionDepth <= roundUp(shape.pass, stepDepth) &&
+         2 * chains * instructionDepth <= pass &&
          grid.fits(/*rows=*/2, rows * vectors * chains))
     chains *= 2;
+  // Sets that nearly fill the registers make LLVM spill, in a loop that gives
+  // each more than one step.
+  if (chains == 2 && rows * vectors * chains > kFewestSums &&
+      shape.depth > pass && grid.unit[Axis::K] == instruction.depth)
+    pass = std::max(2 * instructionDepth, stepDepth);
 }
 
 } // namespace deeptile

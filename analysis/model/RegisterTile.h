@@ -64,17 +64,27 @@ struct TileForm {
   int64_t folds = 1;
   /// Rows that share a register instead, each in a segment of its own.
   int64_t stack = 1;
+  /// A tile that is one register wide needs a load for each instruction. A
+  /// paired one loads two steps of a row at once, into even and odd lanes, and
+  /// has a second set of sums for products that belong in the neighbouring
+  /// lane.
+  bool paired = false;
 
   /// The registers of one set of sums.
   int64_t rows, vectors;
-  /// Elements of K that one instruction adds, and that are loaded together.
-  int64_t instructionDepth, stepDepth;
+  /// Elements of K that one instruction adds, that are loaded together, and
+  /// that one pass of the loop covers.
+  int64_t instructionDepth, stepDepth, pass;
   /// Sets of sums that take turns, so as not to wait for the instruction.
   int64_t chains = 1;
   /// If not 0, each half of the rows takes about this many last elements of K
   /// by itself, and is stored at once. A core that meets all the stores of a
   /// large tile together stops until the slowest sum is done.
   int64_t staggered = 0;
+  /// K is so short that all the columns' operands stay in registers.
+  bool resident = false;
+  /// Of `rows`, those that are finished and stored together.
+  int64_t partRows;
 };
 
 } // namespace deeptile

@@ -74,8 +74,7 @@ void KernelEmitter::coverAxis(Axis axis,
 /// What the whole tile does of K, and the rest, which its halves do in turn.
 std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
   int64_t k = tag.loop[Axis::K];
-  Stretch whole = {b.index(0), box.sizes[k], box.possibleSizes[k],
-                   roundUp(size[Axis::K], form.stepDepth)};
+  Stretch whole = {b.index(0), box.sizes[k], box.possibleSizes[k], form.pass};
   if (form.staggered == 0)
     return {whole, {}};
   int64_t step = form.stepDepth,
@@ -229,25 +228,24 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   const TileForm &form = tile.form;
   auto [first, rest] = cutDepth(form);
   Values sums;
-  for (int64_t chain = 0; chain < form.chains; ++chain)
-    sums.append(tile.zeros());
-  sums = accumulate(tile, first, sums, /*prefetches=*/true);
-  int64_t count = tile.countSums();
-  for (int64_t i = (form.chains - 1) * count; i-- > 0;)
-    sums[i] = makeSum(b, sums[i], sums[i + count]);
-  sums.resize(count);
-  if (form.staggered == 0)
+  if (!form.resident)
+    sums =
+        tile.merge(accumulate(tile, first, tile.zeros(), /*prefetches=*/true));
+  if (!form.resident && form.staggered == 0)
     return writeBack(tile.arrange(sums));
 
-  int64_t loop = tag.loop[grid.rowAxis], unit = grid.unit[grid.rowAxis],
-          middle = form.rows / 2 * unit;
-  for (auto [from, to] :
-       {std::pair<int64_t, int64_t>(0, middle), {middle, rows.size}}) {
-    at[loop] = b.add(rows.start, b.index(from));
-    Tile half(*this, {at[loop], to - from}, columns);
-    Values own(ArrayRef<Value>(sums).slice(from / unit * form.vectors,
-                                           half.countSums()));
-    writeBack(half.arrange(accumulate(half, rest, own, /*prefetches=*/false)));
+  int64_t loop = tag.loop[grid.rowAxis], unit = grid.unit[grid.rowAxis];
+  for (int64_t row = 0; row < form.rows; row += form.partRows) {
+    at[loop] = b.add(rows.start, b.index(row * unit));
+    tile.setHeight(std::min(form.partRows * unit, rows.size - row * unit));
+    Values own =
+        form.resident
+            ? accumulate(tile, first, tile.zeros(), /*prefetches=*/row == 0)
+            : accumulate(tile, rest,
+                         llvm::to_vector(ArrayRef<Value>(sums).slice(
+                             row * form.vectors, tile.countSums())),
+                         /*prefetches=*/false);
+    writeBack(tile.arrange(tile.merge(own)));
   }
   at[loop] = rows.start;
 }

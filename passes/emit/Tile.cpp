@@ -38,24 +38,37 @@ static TileShape shapeOf(TileContext &c, const Piece &rows,
 Tile::Tile(TileContext &context, const Piece &allRows, const Piece &allColumns)
     : form(context.instruction, context.grid,
            shapeOf(context, allRows, allColumns)),
-      c(context), b(context.b), height(allRows.size),
-      lanes(c.grid.sumsPerVector),
+      c(context), b(context.b), lanes(c.grid.sumsPerVector),
       segment(kSegmentBits / c.instruction.sum.bits) {
   // An intrinsic has one width, but other instructions also have narrower ones.
   if (c.grid.unit[Axis::K] == 1 && form.stack == 1)
     lanes = std::min<int64_t>(lanes,
                               llvm::PowerOf2Ceil(allColumns.size) * form.folds);
-  rows = cutIntoStrips(c.grid.rowAxis, allRows,
-                       c.grid.unit[c.grid.rowAxis] * form.stack);
+  setHeight(allRows.size);
   columns = cutIntoStrips(c.grid.columnAxis, allColumns,
                           c.grid.unit[c.grid.columnAxis]);
 }
 
+void Tile::setHeight(int64_t elements) {
+  height = elements;
+  rows = cutIntoStrips(c.grid.rowAxis, {{}, height},
+                       c.grid.unit[c.grid.rowAxis] * form.stack);
+}
+
 Values Tile::zeros() {
   Type type = typeOf(c.instruction.sum, b.getContext());
-  return llvm::map_to_vector(llvm::seq(countSums()), [&](int64_t i) {
-    return b.zero(VectorType::get(columns[i % countOf(columns)].lanes, type));
-  });
+  Values sums;
+  for (int64_t i = 0; i < form.chains * countSums(); ++i) {
+    Value zero =
+        b.zero(VectorType::get(columns[i % countOf(columns)].lanes, type));
+    // Adding to -0 changes nothing, so a set starts with a plain
+    // multiplication. The first set has +0, which keeps a sum of zeros
+    // positive.
+    sums.push_back(i < countSums() || !isa<FloatType>(type)
+                       ? zero
+                       : b.make<arith::NegFOp>(zero));
+  }
+  return sums;
 }
 
 SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
@@ -168,10 +181,46 @@ void Tile::addStackedProducts(Span depth, MutableArrayRef<Value> sums) {
   }
 }
 
+/// Even lanes multiply by the first of two steps, and odd lanes by the second.
+/// Each lane does that for its own column, and then for its neighbour's.
+void Tile::addPairedProducts(Span depth, MutableArrayRef<Value> sums) {
+  Index k = b.add(c.at[depth.loop], b.index(depth.shift));
+  Values &steps = pairedSteps[{b.getInsertionBlock(), k.getOpaqueValue()}];
+  if (steps.empty()) {
+    Values loaded =
+        loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
+    for (int64_t set : {0, 1})
+      steps.push_back(shuffle(b, loaded[0], loaded[1], lanes, [&](int64_t i) {
+        return (i ^ set) + i % 2 * lanes;
+      }));
+  }
+  for (auto [r, strip] : llvm::enumerate(rows)) {
+    Value pair = repeat(
+        b, loadFactor(c.grid.rowAxis, {c.at, depth, strip.span})[0], lanes);
+    for (int64_t set : {1, 0})
+      multiplyAdd(sums[set * rows.size() + r], pair, steps[set]);
+  }
+}
+
+Values Tile::merge(Values sums) {
+  int64_t count = countSums();
+  for (int64_t i = countOf(sums) - count; i-- > 0;) {
+    Value other = sums[i + count];
+    if (form.paired)
+      other = shuffle(b, other, other, lanes,
+                      [](int64_t lane) { return lane ^ 1; });
+    sums[i] = makeSum(b, sums[i], other);
+  }
+  sums.resize(count);
+  return sums;
+}
+
 /// Holds the operands of the tile's shorter side, and streams the other's.
 void Tile::addProducts(Span depth, MutableArrayRef<Value> sums) {
   if (form.stack > 1)
     return addStackedProducts(depth, sums);
+  if (form.paired && depth.size == 2)
+    return addPairedProducts(depth, sums);
   size_t high = rows.size(), wide = columns.size();
   Values rowOperands(high), columnOperands(wide);
   for (size_t i = 0; i < high * wide; ++i) {

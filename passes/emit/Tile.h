@@ -46,14 +46,20 @@ class Tile {
 public:
   Tile(TileContext &context, const Piece &rows, const Piece &columns);
 
-  /// The registers of one set of sums, and such a set of zeros.
-  int64_t countSums() const { return form.rows * form.vectors; }
+  /// Narrows the tile to `elements` rows from the context's position.
+  void setHeight(int64_t elements);
+
+  /// The registers of one set of sums.
+  int64_t countSums() const { return countOf(rows) * form.vectors; }
+  /// All sets of sums, before the first step.
   Values zeros();
 
   /// Adds the products of one step to `sums`, whose sets take turns.
   void addProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
   /// Prefetches as much of each factor as `depth` elements of K consume.
   void prefetchFactors(int64_t depth);
+  /// Adds all sets of sums up into one.
+  Values merge(Values sums);
   /// Takes one set of sums.
   SumPatches arrange(const Values &sums);
 
@@ -74,17 +80,19 @@ private:
   void multiplyAdd(mlir::Value &sum, mlir::Value row, mlir::Value column);
 
   void addStackedProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
+  void addPairedProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
   llvm::MutableArrayRef<mlir::Value>
   setFor(int64_t k, llvm::MutableArrayRef<mlir::Value> sums) const;
   SumPatches arrangeDots(const Values &sums);
 
   TileContext &c;
   IndexBuilder &b;
-  int64_t height;
+  int64_t height = 0;
   /// Lanes of a register of sums, and of a segment of one.
   int64_t lanes, segment;
-
   llvm::SmallVector<Strip> rows, columns;
+  /// The columns' operands that a block has already, by their place along K.
+  llvm::DenseMap<std::pair<mlir::Block *, void *>, Values> pairedSteps;
 };
 
 } // namespace deeptile

@@ -14,6 +14,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "passes/graph/Graph.h"
+#include "passes/lower/Lower.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -68,6 +69,13 @@ static bool isZero(Value value) {
 static bool isNumber(Value value) {
   APFloat number(0.0);
   return matchPattern(value, m_ConstantFloat(&number)) && !number.isNaN();
+}
+
+/// Whether every float below `value` is so far below that its power is 0.
+static bool isFarBelow(Value value) {
+  APFloat number(0.0);
+  return matchPattern(value, m_ConstantFloat(&number)) &&
+         number.convertToDouble() < -1e30;
 }
 
 static bool isMinusInfinity(Value value) {
@@ -186,6 +194,7 @@ static void scalePowers(const Softmax &softmax) {
           length,
           builder.createOrFold<tensor::DimOp>(exponent.getDpsInits()[0], dim));
   Value power = yielded(exponent);
+  power.getDefiningOp()->setAttr(kWeightAttr, builder.getUnitAttr());
   length =
       builder.createOrFold<arith::IndexCastOp>(builder.getI64Type(), length);
   length = builder.createOrFold<arith::SIToFPOp>(power.getType(), length);
@@ -236,6 +245,10 @@ static void divideProduct(GenericOp op, const Softmax &softmax,
   AffineMap outputs = mapOf(op.getDpsInitOperand(0));
   AffineMap identity = builder.getMultiDimIdentityMap(outputs.getNumResults());
   Value empty = createEmptyLike(builder, op.getDpsInits()[0]);
+  // If the largest power is 1, the sum has a finite reciprocal.
+  auto flags = startsFrom(softmax.maximum, isFarBelow)
+                   ? arith::FastMathFlags::arcp
+                   : arith::FastMathFlags::none;
   auto quotient = GenericOp::create(
       builder, product.getType(), ValueRange{product, softmax.sum->get()},
       empty,
@@ -247,8 +260,8 @@ static void divideProduct(GenericOp op, const Softmax &softmax,
       [&](OpBuilder &body, Location loc, ValueRange x) {
         Value safe = substitute(body, x[1], 0, 1);
         Value sum = arith::SelectOp::create(body, loc, isEmpty, safe, x[1]);
-        linalg::YieldOp::create(
-            body, loc, arith::DivFOp::create(body, loc, x[0], sum).getResult());
+        Value result = arith::DivFOp::create(body, loc, x[0], sum, flags);
+        linalg::YieldOp::create(body, loc, result);
       });
   product.replaceAllUsesExcept(quotient.getResult(0), quotient);
 }

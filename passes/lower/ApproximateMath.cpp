@@ -76,6 +76,24 @@ public:
     return scale(polynomial(r, kExp), rounded);
   }
 
+  /// `factor * exp(x)`, where x is a rounded difference that is not positive,
+  /// and the factor is one over a length. Nothing can overflow, and one ln(2)
+  /// is as exact as such an x.
+  Value weight(Value x, float factor) {
+    // 2^n is made this much larger, so that it is never subnormal.
+    constexpr int lift = 32;
+    constexpr float rounder = 0x1.8p23F + 127 + lift;
+    x = atLeast(x, -104);
+    Value rounded = fma(x, number(llvm::numbers::log2ef), number(rounder));
+    Value r =
+        fma(sub(rounded, number(rounder)), number(-llvm::numbers::ln2f), x);
+    std::array coefficients = kExp;
+    for (float &coefficient : coefficients)
+      coefficient *= std::ldexp(factor, -lift);
+    return mul(polynomial(r, coefficients),
+               fromBits(toExponent(toBits(rounded))));
+  }
+
   Value exp2(Value x) {
     x = clamp(x, -151, 129);
     Value rounded = add(x, number(kRounder));
@@ -161,9 +179,11 @@ private:
   Value atMost(Value x, float high) {
     return select(compare(CmpFPredicate::OGT, x, high), number(high), x);
   }
+  Value atLeast(Value x, float low) {
+    return select(compare(CmpFPredicate::OLT, x, low), number(low), x);
+  }
   Value clamp(Value x, float low, float high) {
-    return atMost(select(compare(CmpFPredicate::OLT, x, low), number(low), x),
-                  high);
+    return atMost(atLeast(x, low), high);
   }
 
   Value polynomial(Value x, ArrayRef<float> coefficients) {
@@ -219,6 +239,18 @@ static void putInOrder(Value value, Block &pending, Operation *end) {
   op->moveBefore(end);
 }
 
+/// If a constant up to 1 multiplies the result of `op`, returns it and
+/// leaves 1.
+static float takeFactor(Operation *op) {
+  auto product =
+      op->hasOneUse() ? dyn_cast<arith::MulFOp>(*op->user_begin()) : nullptr;
+  APFloat factor(0.0);
+  if (!product || !matchPattern(product.getRhs(), m_ConstantFloat(&factor)))
+    return 1;
+  product.replaceAllUsesWith(op->getResult(0));
+  return factor.convertToFloat();
+}
+
 static void approximate(Operation *op) {
   using Function = Value (Approximator::*)(Value);
   const Function function =
@@ -247,7 +279,8 @@ static void approximate(Operation *op) {
   if (type != real)
     x = arith::ExtFOp::create(builder, real, x);
   Approximator approximator(builder, real);
-  Value y = (approximator.*function)(x);
+  Value y = op->hasAttr(kWeightAttr) ? approximator.weight(x, takeFactor(op))
+                                     : (approximator.*function)(x);
   if (type != real)
     y = arith::TruncFOp::create(builder, type, y);
   putInOrder(y, pending, op);

@@ -11,6 +11,9 @@ namespace deeptile {
 /// On an omp.parallel: the most threads that its team can have.
 inline constexpr llvm::StringLiteral kMaxTeamAttr = "deep_tile.max_team";
 
+/// On a math.exp that gives a softmax its weights: the operand is not positive.
+inline constexpr llvm::StringLiteral kWeightAttr = "deep_tile.weight";
+
 /// Calls one of OpenMP's `int f(void)` functions, and returns an index.
 mlir::Value queryOpenMP(mlir::OpBuilder &builder, mlir::Location loc,
                         llvm::StringRef name);
