@@ -13,7 +13,8 @@ const std::vector<Instruction> &instructionTable() {
       i32{Element::Signed, 32}, i64{Element::Signed, 64};
   constexpr auto fused = Instruction::Fused, separate = Instruction::Separate,
                  halves = Instruction::Halves, pairSums = Instruction::PairSums,
-                 accumulate = Instruction::Accumulate;
+                 accumulate = Instruction::Accumulate,
+                 tables = Instruction::Tables;
   // clang-format off
   static const std::vector<Instruction> table = {
     // id, name, feature, bits, lhs, rhs, sum, rows, depth, form, per cycle, latency, intrinsic, mnemonic
@@ -26,7 +27,9 @@ const std::vector<Instruction> &instructionTable() {
     {6, "fma-f64", "fma", 0, f64, f64, f64, 1, 1, fused, 2, 4, "", "vfmadd"},
     {24, "avx2-bf16", "avx2", 256, bf16, bf16, f32, 1, 2, halves, 1, 8, "", "vfmadd"},
     {7, "sse2-i16", "sse2", 128, i16, i16, i32, 1, 2, pairSums, 1.6, 1, "llvm.x86.sse2.pmadd.wd", "pmaddwd"},
-    {8, "avx2-i16", "avx2", 256, i16, i16, i32, 1, 2, pairSums, 1.65, 1, "llvm.x86.avx2.pmadd.wd", "vpmaddwd"},
+    {kAvx2Pairs, "avx2-i16", "avx2", 256, i16, i16, i32, 1, 2, pairSums, 1.65, 1, "llvm.x86.avx2.pmadd.wd", "vpmaddwd"},
+    {25, "avx2-i8", "avx2", 256, i8, i8, i32, 1, 4, tables, 0.96, 1, "llvm.x86.avx2.pmadd.ub.sw", "vpmaddubsw"},
+    {26, "avx2-u8-i8", "avx2", 256, u8, i8, i32, 1, 4, tables, 0.96, 1, "llvm.x86.avx2.pmadd.ub.sw", "vpmaddubsw"},
     {9, "avxvnni-i16", "avxvnni", 256, i16, i16, i32, 1, 2, accumulate, 2, 5, "llvm.x86.avx512.vpdpwssd.256", "vpdpwssd"},
     {10, "avxvnni-u8-i8", "avxvnni", 256, u8, i8, i32, 1, 4, accumulate, 2, 5, "llvm.x86.avx512.vpdpbusd.256", "vpdpbusd"},
     {11, "avx512-i16", "avx512bw", 512, i16, i16, i32, 1, 2, pairSums, 1, 1, "llvm.x86.avx512.pmaddw.d.512", "vpmaddwd"},
@@ -54,7 +57,9 @@ bool Instruction::runsOn(const Target &target) const {
 }
 
 bool Instruction::computes(const Problem &problem) const {
+  // Tables are filled from whole vectors, whose unused lanes might trap.
   return sum == problem.sum &&
+         !(form == Tables && (problem.a.mayTrap || problem.b.mayTrap)) &&
          (!swapsFactors(problem) ||
           (lhs.holds(problem.b.value) && rhs.holds(problem.a.value)));
 }

@@ -16,14 +16,22 @@
 
 namespace deeptile {
 
+/// The id of AVX2's vpmaddwd.
+inline constexpr int64_t kAvx2Pairs = 8;
+/// Tables hold this many versions of the columns. They cover a block of up to
+/// this many rows, and elements of K.
+inline constexpr int64_t kTableVersions = 4, kMostTableRows = 1024,
+                         kMostTableDepth = 256;
+
 struct Instruction {
   /// How the instruction is spelled in IR.
   enum Form : uint8_t {
-    Fused,     ///< vector.fma
-    Halves,    ///< vector.fma of the words' low halves, then of their high ones
-    Separate,  ///< a multiplication, then an addition
-    PairSums,  ///< sum + intrinsic(lhs, rhs)
-    Accumulate ///< intrinsic(sum, lhs, rhs)
+    Fused,    ///< vector.fma
+    Halves,   ///< vector.fma of the words' low halves, then of their high ones
+    Separate, ///< a multiplication, then an addition
+    PairSums, ///< sum + intrinsic(lhs, rhs)
+    Accumulate, ///< intrinsic(sum, lhs, rhs)
+    Tables ///< an intrinsic that saturates, made exact by tables: SignTables.h
   };
 
   /// Names the row in pinned plans, so it never changes and is never reused.
@@ -54,7 +62,7 @@ struct Instruction {
   }
   /// Registers for products that wait to be added.
   int64_t scratchRegisters() const {
-    return form == Separate || form == PairSums ? 1 : 0;
+    return form == Separate || form == PairSums || form == Tables ? 1 : 0;
   }
   /// Registers that an operand becomes, and the operations that this takes.
   int64_t operandRegisters() const { return form == Halves ? 2 : 1; }
@@ -64,6 +72,8 @@ struct Instruction {
   int64_t reservedRegisters() const {
     return form == Halves ? 2 : scratchRegisters();
   }
+  /// Whether it has a form with vectors along K.
+  bool sumsAlongK() const { return rows == 1 && form != Tables; }
   bool runsOn(const Target &target) const;
   bool computes(const Problem &problem) const;
   /// Whether A must be `rhs` and B `lhs`, because of their signs.

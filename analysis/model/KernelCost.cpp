@@ -68,6 +68,10 @@ constexpr double kGatherCycles = 0.98, kCopyEntryCycles = 4.2;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 16;
 
+/// Cycles to fill tables: for a byte of the columns, one of the rows, and a
+/// row.
+constexpr double kColumnByteCycles = 0.19, kRowByteCycles = 0.3, kRowCycles = 8;
+
 /// The instructions that bring one operand into a register.
 struct Fetch {
   double loads = 1, operations = 0;
@@ -218,8 +222,8 @@ Work KernelModel::stepWork(const TileForm &form) const {
   double stacked = form.stack > 1 ? r : 0;
   Work work;
   work.multiplies = r * v;
-  double rowLoads =
-             (form.stepDepth > form.instructionDepth ? r / 2 : r) * row.loads,
+  double rowLoads = (form.stepDepth > form.instructionDepth ? r / 2 : r) *
+                    (s.kernelPacks() ? 3 : row.loads),
          columnLoads = v * column.loads * f;
   work.loads = rowLoads * (s.vectorAxis == Axis::K ? kVectorLoadSlots
                                                    : kBroadcastSlots) +
@@ -227,7 +231,8 @@ Work KernelModel::stepWork(const TileForm &form) const {
   work.operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
-                              instruction.scratchRegisters()) +
+                              instruction.scratchRegisters() +
+                              (s.kernelPacks() ? 1 : 0)) +
       (r + v) * static_cast<double>(instruction.operandOperations()) +
       r * row.operations + v * column.operations + kFoldOperations * (f - 1) +
       kStackOperations * stacked + (form.paired ? kPairOperations : 0);
@@ -341,6 +346,19 @@ double KernelModel::total() const {
   return outside * cycles;
 }
 
+/// Cycles for each element of `factor` that goes into a table.
+double tableCycles(const Problem &problem, const Schedule &s, Operand factor) {
+  bool isRow = ownAxis(factor) != s.vectorAxis;
+  int k = s.tileDim[Axis::K];
+  bool alongK = problem.dims[k].strides[factor] == 1,
+       across = problem.dims[s.tileDim[ownAxis(factor)]].strides[factor] == 1;
+  double cycles = static_cast<double>(problem.factor(factor).operations) / 8;
+  if (isRow)
+    return cycles + (alongK ? kRowByteCycles : kGatherCycles) +
+           kRowCycles / static_cast<double>(s.boxAt(s.depth())[k]);
+  return cycles + (across || alongK ? kColumnByteCycles : kGatherCycles);
+}
+
 } // namespace
 
 double kernelCycles(const Problem &problem, const Target &target,
@@ -351,6 +369,8 @@ double kernelCycles(const Problem &problem, const Target &target,
 double copyCycles(const Problem &problem, const Target &target,
                   const Schedule &s, Operand operand, double elements) {
   bool sums = operand == Operand::C;
+  if (s.kernelPacks() && !sums)
+    return elements * tableCycles(problem, s, operand);
   Axis along = sums                                     ? s.grid.columnAxis
                : s.layout[operand] == PanelLayout::Rows ? Axis::K
                                                         : ownAxis(operand);

@@ -63,7 +63,7 @@ static std::optional<std::string> checkInstruction(int64_t id, const Pins &pins,
     return subject + "the target lacks";
   if (!row->computes(problem))
     return subject + "can't compute this op's types";
-  if (row->rows > 1 &&
+  if (!row->sumsAlongK() &&
       pins[Setting::VectorAxis] == static_cast<int64_t>(Axis::K))
     return subject + "can't have K as 'vectorAxis'";
   return std::nullopt;

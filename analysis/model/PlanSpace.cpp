@@ -79,7 +79,8 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   // LLVM reorders the sums of products that wait in scratch registers, which is
   // slower and may spill. Only a small tile gains more than that from
   // unrolling.
-  if (plan.instruction().scratchRegisters() > 0 && 2 * sums > kFewestSums)
+  if ((plan.instruction().scratchRegisters() > 0 && 2 * sums > kFewestSums) ||
+      plan.instruction().form == Instruction::Tables)
     return 1;
   // A short K needs no loop. Each load then stays with one row from tile to
   // tile, which is the pattern that stride prefetchers learn.
@@ -96,18 +97,39 @@ int64_t PlanSpace::countSteps(const Plan &plan,
                                                                           : 4;
 }
 
+/// Spells out what a schedule with tables does anyway, and keeps the table of
+/// the columns in L1.
+void PlanSpace::suitTables(Plan &plan, const RegisterGrid &grid) const {
+  auto choose = [&](Setting setting, int64_t value) {
+    plan[setting] = pins[setting].value_or(value);
+  };
+  choose(Setting::OuterTileAxis, code(grid.columnAxis));
+  choose(packSetting(factorOf(grid.rowAxis)), code(Packing::Block));
+  choose(packSetting(factorOf(grid.columnAxis)), code(Packing::Panel));
+  for (Setting setting :
+       {Setting::SpreadLoop, Setting::PrefetchA, Setting::PrefetchB,
+        Setting::PrefetchC, innermostSetting(grid.rowAxis)})
+    choose(setting, 1);
+  int64_t depth = target.caches[0].bytes * 3 / 4 / kTableVersions /
+                  plan.innermost(grid.columnAxis);
+  choose(Setting::KBlock,
+         std::clamp<int64_t>(std::min(plan.block(Axis::K), depth), 1,
+                             kMostTableDepth));
+  choose(blockSetting(grid.rowAxis),
+         std::min(plan.block(grid.rowAxis), kMostTableRows));
+}
+
 Plan PlanSpace::settle(Plan plan) const {
   for (const SettingInfo &info : allSettings())
     plan[info.setting] = pins[info.setting].value_or(plan[info.setting]);
-  // An instruction of several rows has no form with vectors along K.
-  if (plan.instruction().rows > 1 &&
+  if (!plan.instruction().sumsAlongK() &&
       plan.axis(Setting::VectorAxis) == Axis::K) {
     if (pins[Setting::InstructionId])
       plan[Setting::VectorAxis] = code(Axis::N);
     else
       plan[Setting::InstructionId] =
           (*std::find_if(instructions.begin(), instructions.end(),
-                         [](const auto *row) { return row->rows == 1; }))
+                         [](const auto *row) { return row->sumsAlongK(); }))
               ->id;
   }
   const Instruction &instruction = plan.instruction();
@@ -118,6 +140,8 @@ Plan PlanSpace::settle(Plan plan) const {
           std::min(plan.innermost(axis),
                    roundUp(tileExtent(plan, axis), grid.unit[axis]));
 
+  if (instruction.form == Instruction::Tables)
+    suitTables(plan, grid);
   for (Axis axis : kTileAxes) {
     if (pins[blockSetting(axis)])
       continue;

@@ -53,6 +53,7 @@ private:
   bool maySplitK() const;
   bool waitsForOperands() const;
   Plan startPlan(Axis vectorAxis) const;
+  void suitTables(Plan &plan, const RegisterGrid &grid) const;
   int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;
   int64_t tileExtent(const Plan &plan, Axis axis) const;
   int64_t threadExtent(const Plan &plan, Axis axis) const;

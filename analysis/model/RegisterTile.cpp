@@ -26,7 +26,8 @@ RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
       columnAxis(across(rowAxis)),
       sumsPerVector(instruction.sumsPerVector(target)),
       registers(target.vectorRegisters - instruction.reservedRegisters()),
-      operandRegisters(instruction.operandRegisters()) {
+      operandRegisters(instruction.operandRegisters()),
+      mostRows(instruction.form == Instruction::Tables ? 1 : registers) {
   unit[rowAxis] = instruction.rows;
   unit[vectorAxis] *= instruction.lanes(target);
 }
@@ -34,8 +35,9 @@ RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
 bool RegisterGrid::fits(int64_t rows, int64_t vectors) const {
   // The operands of the shorter side are held; the others pass through one
   // register. A lone operand can be one that the instruction reads from memory.
-  return rows * vectors + (std::min(rows, vectors) + 1) * operandRegisters <=
-         registers;
+  return rows <= mostRows &&
+         rows * vectors + (std::min(rows, vectors) + 1) * operandRegisters <=
+             registers;
 }
 
 PerAxis<int64_t> registerTile(const RegisterGrid &grid,

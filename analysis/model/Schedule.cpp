@@ -24,6 +24,8 @@ Sizes largestBox(const Problem &problem, const Schedule &schedule,
 
 int countOuterLoops(const Problem &problem, const Schedule &s,
                     bool hasEpilogue) {
+  if (s.kernelPacks())
+    return s.tileLoopsAt;
   bool varies =
       std::any_of(std::begin(kTileAxes), std::end(kTileAxes),
                   [&](Axis axis) { return problem.isDynamic(axis); }) ||
@@ -187,12 +189,22 @@ static void addLoops(const Problem &problem, Axis axis, const Sizes &steps,
   }
 }
 
+static int64_t largestTable(const RegisterGrid &grid, Axis axis) {
+  return axis == Axis::K        ? kMostTableDepth
+         : axis == grid.rowAxis ? kMostTableRows
+                                : kMaxExtent;
+}
+
 static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
   Sizes block, tile;
   block.fill(1);
   tile.fill(1);
   for (Axis axis : kTileAxes) {
-    shareBlock(problem, s, axis, plan.block(axis), block);
+    if (s.kernelPacks())
+      block[s.tileDim[axis]] =
+          std::min(plan.block(axis), largestTable(s.grid, axis));
+    else
+      shareBlock(problem, s, axis, plan.block(axis), block);
     tile[s.tileDim[axis]] = s.innermost[axis];
   }
   const std::vector<int> &byC = s.strideOrder[Operand::C];
@@ -222,7 +234,9 @@ static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
   addLoops(problem, s.outerTileAxis, tile, byC, s);
   s.innerLoopsAt = s.depth();
   addLoops(problem, across(s.outerTileAxis), tile, byC, s);
-  s.finishAt = s.stagesSums() ? s.packAt[Operand::C] : s.innerLoopsAt;
+  s.finishAt = s.stagesSums()    ? s.packAt[Operand::C]
+               : s.kernelPacks() ? s.tileLoopsAt
+                                 : s.innerLoopsAt;
 }
 
 /// Whether every tile starts where a panel of the whole of `factor` does.
@@ -243,15 +257,15 @@ static void placePacking(const Problem &problem, Packing wanted, Operand factor,
       (wanted == Packing::Panel && axis != s.outerTileAxis) ||
       (wanted == Packing::None && source.mayTrap))
     wanted = Packing::Block;
+  if (s.kernelPacks())
+    wanted = axis == s.vectorAxis ? Packing::Panel : Packing::Block;
   s.packing[factor] = wanted;
 
-  int at = wanted == Packing::Panel   ? s.innerLoopsAt
-           : wanted == Packing::Block ? s.tileLoopsAt
-                                      : 0;
-  while (wanted == Packing::Block && at > 0 &&
-         !indexes(problem.dims[s.loops[at - 1].dim].axis, factor))
-    --at;
-  s.packAt[factor] = at;
+  s.packAt[factor] = wanted == Packing::Panel   ? s.innerLoopsAt
+                     : wanted != Packing::Block ? 0
+                     : s.kernelPacks()
+                         ? s.tileLoopsAt
+                         : s.lastMove(problem, factor, s.tileLoopsAt);
 
   bool alongK = problem.dims[s.tileDim[Axis::K]].strides[factor] == 1;
   bool broadcast = axis != s.vectorAxis && s.instruction.rows == 1;
@@ -303,7 +317,8 @@ Schedule::Schedule(const Problem &problem, const Target &target,
                    const Plan &plan)
     : instruction(plan.instruction()),
       vectorAxis(plan.axis(Setting::VectorAxis)),
-      outerTileAxis(plan.axis(Setting::OuterTileAxis)),
+      outerTileAxis(kernelPacks() ? vectorAxis
+                                  : plan.axis(Setting::OuterTileAxis)),
       grid(instruction, target, vectorAxis) {
   for (Operand operand : kOperands)
     strideOrder[operand] = problem.dimsByStride(operand);
@@ -334,6 +349,8 @@ Schedule::Schedule(const Problem &problem, const Target &target,
   addAllLoops(problem, plan, *this);
   for (Operand factor : kFactors)
     placePacking(problem, plan.packing(factor), factor, *this);
+  if (kernelPacks())
+    return;
   if (std::optional<Axis> axis = plan.spreadAxis())
     spreadLoop(*axis, *this);
   for (Operand operand : kOperands)
@@ -349,6 +366,14 @@ int64_t Schedule::strideAt(const Problem &problem, Operand operand, int dim,
       stride *= std::min(loops[at].spacing,
                          kMaxExtent / std::max<int64_t>(std::abs(stride), 1));
   return stride;
+}
+
+int Schedule::lastMove(const Problem &problem, Operand operand,
+                       int position) const {
+  while (position > 0 &&
+         !indexes(problem.dims[loops[position - 1].dim].axis, operand))
+    --position;
+  return position;
 }
 
 Sizes Schedule::boxAt(int position) const {

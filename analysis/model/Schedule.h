@@ -58,6 +58,12 @@ struct Schedule {
     return packing[operand] == Packing::Block ||
            packing[operand] == Packing::Panel;
   }
+  /// Whether the copies of A and B are tables that the kernel makes itself. The
+  /// tile op is then a whole cache block, of the tile dimensions alone.
+  bool kernelPacks() const { return instruction.form == Instruction::Tables; }
+  /// The position just inside the last loop before `position` that moves
+  /// through `operand`, or 0.
+  int lastMove(const Problem &problem, Operand operand, int position) const;
   bool stagesSums() const { return packing[Operand::C] != Packing::None; }
 
   const Instruction &instruction;

@@ -44,7 +44,11 @@ static std::vector<Seed> listSeeds(bool streams, bool transposes, bool waits) {
 Plan PlanSpace::startPlan(Axis vectorAxis) const {
   Plan plan = {};
   plan.fill(1);
-  plan[Setting::InstructionId] = instructions.front()->id;
+  plan[Setting::InstructionId] =
+      (*std::find_if(
+           instructions.begin(), instructions.end(),
+           [](const auto *row) { return row->form != Instruction::Tables; }))
+          ->id;
   plan[Setting::VectorAxis] = code(vectorAxis);
   // The kernel's vectors should be contiguous in what it touches most often.
   for (Axis axis : kTileAxes) {
@@ -93,6 +97,17 @@ std::vector<Plan> PlanSpace::seeds() const {
         if (std::find(plans.begin(), plans.end(), settled) == plans.end())
           plans.push_back(settled);
       }
+    }
+    // Tables pay only in large blocks, with a wide tile.
+    if (const Instruction &fastest = *instructions.front();
+        fastest.form == Instruction::Tables && vectorAxis != Axis::K) {
+      plan[Setting::InstructionId] = fastest.id;
+      plan[innermostSetting(vectorAxis)] = kFewestSums * fastest.lanes(target);
+      plan[Setting::PackC] =
+          code(vectorAxis == Axis::N ? Packing::None : Packing::Block);
+      for (Axis axis : kTileAxes)
+        plan[blockSetting(axis)] = kMostTableRows;
+      plans.push_back(settle(plan));
     }
   }
   return plans;

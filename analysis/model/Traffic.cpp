@@ -259,10 +259,7 @@ double Traffic::partBeyondL2(Operand operand, const Flow &flow) const {
 /// goes on with them, since their neighbours and pages are then still at hand.
 Traffic::Shape Traffic::streamsAt(Operand operand, int position) const {
   Shape streams = levels[position].shapes[operand];
-  int at = position;
-  while (at > 0 && !indexes(problem.dims[s.loops[at - 1].dim].axis, operand))
-    --at;
-  if (at > 0)
+  if (int at = s.lastMove(problem, operand, position); at > 0)
     streams.runBytes +=
         std::min(levels[at - 1].shapes[operand].runBytes - streams.runBytes,
                  kContinuedBytes);

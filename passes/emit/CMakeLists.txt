@@ -7,4 +7,5 @@ target_sources(DeepTilePasses PRIVATE
   Map.cpp
   MultiplyAdd.cpp
   Shuffles.cpp
+  SignTables.cpp
   Tile.cpp)

@@ -2,7 +2,7 @@
 
 #include "passes/emit/Kernel.h"
 
-#include "passes/emit/Tile.h"
+#include "passes/emit/SignTables.h"
 #include "passes/nest/Product.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -38,7 +38,7 @@ public:
         outerLoops.push_back(static_cast<int64_t>(loop));
   }
 
-  void emit();
+  LogicalResult emit();
 
 private:
   void coverAxis(Axis axis, function_ref<void(const Piece &)> emitPiece);
@@ -54,6 +54,7 @@ private:
   ArrayRef<scf::ForOp> ahead;
   /// The loops of K that are not its tile dimension.
   SmallVector<int64_t> outerLoops;
+  std::optional<SignTables> tables;
 };
 
 void KernelEmitter::coverAxis(Axis axis,
@@ -225,6 +226,8 @@ void KernelEmitter::prefetchResult(const Piece &rows, const Piece &columns) {
 void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   prefetchResult(rows, columns);
   Tile tile(*this, rows, columns);
+  if (tables)
+    return writeBack(tile.arrange(tables->multiply(tile)));
   const TileForm &form = tile.form;
   auto [first, rest] = cutDepth(form);
   Values sums;
@@ -250,13 +253,25 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   at[loop] = rows.start;
 }
 
-void KernelEmitter::emit() {
+LogicalResult KernelEmitter::emit() {
+  if (instruction.form == Instruction::Tables && !expand) {
+    if (!SignTables::suit(*this))
+      return emitError(op.getLoc()) << "bad tile op: its loops don't suit '"
+                                    << instruction.name << "'";
+    tables.emplace(static_cast<TileContext &>(*this));
+  }
   coverAxis(tag.outerAxis, [&](const Piece &outer) {
+    if (tables) {
+      Tile tile(*this, {b.index(0), 1}, outer);
+      tables->fillColumns(tile);
+    }
     coverAxis(across(tag.outerAxis), [&](const Piece &inner) {
       bool rowsOutside = tag.outerAxis == grid.rowAxis;
       emitTile(rowsOutside ? outer : inner, rowsOutside ? inner : outer);
     });
+    at[tag.loop[across(tag.outerAxis)]] = b.index(0);
   });
+  return success();
 }
 
 Init findInit(linalg::LinalgOp op) {
@@ -299,9 +314,10 @@ LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
            << "', which the target lacks; give both passes the same target";
   Init init = findInit(op);
   SmallVector<scf::ForOp> ahead = findAhead(op);
-  KernelEmitter(op, std::move(*body), tag, target, expandInstructions, init,
-                ahead)
-      .emit();
+  if (failed(KernelEmitter(op, std::move(*body), tag, target,
+                           expandInstructions, init, ahead)
+                 .emit()))
+    return failure();
   for (scf::ForOp loop : ahead)
     loop.erase();
   op->erase();

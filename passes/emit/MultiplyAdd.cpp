@@ -43,6 +43,14 @@ static Value widenHalves(IndexBuilder &b, Value pairs, bool high) {
   return b.make<arith::BitcastOp>(type.clone(b.getF32Type()), words);
 }
 
+Value callIntrinsic(IndexBuilder &b, const Instruction &row, Type result,
+                    ValueRange operands) {
+  return b
+      .make<LLVM::CallIntrinsicOp>(result, b.getStringAttr(row.intrinsic),
+                                   operands)
+      .getResult(0);
+}
+
 Value emitMultiplyAdd(IndexBuilder &b, const Instruction &row, bool expand,
                       Value sums, Value lhs, Value rhs) {
   if (row.form == Instruction::Fused)
@@ -58,14 +66,10 @@ Value emitMultiplyAdd(IndexBuilder &b, const Instruction &row, bool expand,
     return makeSum(b, sums, makeProduct(b, lhs, rhs));
   if (expand)
     return expandIntrinsic(b, row, sums, lhs, rhs);
-  auto call = [&](ValueRange operands) {
-    return b
-        .make<LLVM::CallIntrinsicOp>(sums.getType(),
-                                     b.getStringAttr(row.intrinsic), operands)
-        .getResult(0);
-  };
-  return row.form == Instruction::PairSums ? makeSum(b, sums, call({lhs, rhs}))
-                                           : call({sums, lhs, rhs});
+  return row.form == Instruction::PairSums
+             ? makeSum(b, sums,
+                       callIntrinsic(b, row, sums.getType(), {lhs, rhs}))
+             : callIntrinsic(b, row, sums.getType(), {sums, lhs, rhs});
 }
 
 } // namespace deeptile

@@ -15,6 +15,9 @@ mlir::Value emitMultiplyAdd(IndexBuilder &b, const Instruction &row,
                             bool expand, mlir::Value sums, mlir::Value lhs,
                             mlir::Value rhs);
 
+mlir::Value callIntrinsic(IndexBuilder &b, const Instruction &row,
+                          mlir::Type result, mlir::ValueRange operands);
+
 } // namespace deeptile
 
 #endif // DEEPTILE_PASSES_EMIT_MULTIPLYADD_H

@@ -74,21 +74,16 @@ Value concat(IndexBuilder &b, ArrayRef<Value> vectors) {
   return shuffle(b, x, y, lanesOf(x) + lanesOf(y), [](int64_t i) { return i; });
 }
 
-Value interleave(IndexBuilder &b, ArrayRef<Value> rows) {
-  Value all = concat(b, rows);
-  int64_t count = countOf(rows), lanes = lanesOf(rows[0]);
-  return shuffle(b, all, all, count * lanes,
-                 [&](int64_t i) { return i % count * lanes + i / count; });
-}
-
-/// Transposes each square that the same segment of all `vectors` makes, by
-/// zipping the first half of them with the second, once per bit of the side.
-static Values transposeSegments(IndexBuilder &b, Values vectors) {
-  int64_t side = countOf(vectors), lanes = lanesOf(vectors[0]);
-  for (int64_t done = 1; done < side; done *= 2) {
+/// Interleaves the same segment of all `vectors`, whose number is a power of
+/// two, by zipping the first half of them with the second, once for each bit.
+/// With as many vectors as a segment has lanes, that is a transposition.
+static Values zipSegments(IndexBuilder &b, Values vectors) {
+  int64_t count = countOf(vectors), lanes = lanesOf(vectors[0]),
+          side = segmentLanes(getElementTypeOrSelf(vectors[0]));
+  for (int64_t done = 1; done < count; done *= 2) {
     Values zipped;
-    for (int64_t i = 0; i < side; ++i)
-      zipped.push_back(shuffle(b, vectors[i / 2], vectors[i / 2 + side / 2],
+    for (int64_t i = 0; i < count; ++i)
+      zipped.push_back(shuffle(b, vectors[i / 2], vectors[i / 2 + count / 2],
                                lanes, [&](int64_t lane) {
                                  return lane / side * side + lane % side / 2 +
                                         i % 2 * side / 2 + lane % 2 * lanes;
@@ -96,6 +91,33 @@ static Values transposeSegments(IndexBuilder &b, Values vectors) {
     vectors = zipped;
   }
   return vectors;
+}
+
+Value interleave(IndexBuilder &b, ArrayRef<Value> rows) {
+  int64_t count = countOf(rows), lanes = lanesOf(rows[0]),
+          side = segmentLanes(getElementTypeOrSelf(rows[0]));
+  if (count <= 2 || !llvm::isPowerOf2_64(count) || lanes % side != 0) {
+    Value all = concat(b, rows);
+    return shuffle(b, all, all, count * lanes,
+                   [&](int64_t i) { return i % count * lanes + i / count; });
+  }
+  // LLVM finds no short way by itself, and undoes this one if it can see that
+  // the segments are made of the same elements.
+  auto whole = VectorType::get(lanes / side * 2, b.getI64Type());
+  Values zipped = llvm::map_to_vector(
+      zipSegments(b, Values(rows)), [&](Value vector) -> Value {
+        return b.make<vector::BitCastOp>(whole, vector);
+      });
+  Values parts;
+  for (int64_t segment = 0; segment < lanes / side; ++segment)
+    for (int64_t i = 0; i < count; i += 2) {
+      Value two = shuffle(b, zipped[i], zipped[i + 1], 4, [&](int64_t lane) {
+        return 2 * segment + lane % 2 + lane / 2 * whole.getNumElements();
+      });
+      parts.push_back(b.make<vector::BitCastOp>(
+          VectorType::get(2 * side, getElementTypeOrSelf(rows[0])), two));
+    }
+  return concat(b, parts);
 }
 
 Values piecesToRows(IndexBuilder &b, ArrayRef<Value> pieces) {
@@ -108,7 +130,7 @@ Values piecesToRows(IndexBuilder &b, ArrayRef<Value> pieces) {
       segments.push_back(pad(b, pieces[std::min(piece, count - 1)], side));
     vectors.push_back(concat(b, segments));
   }
-  vectors = transposeSegments(b, vectors);
+  vectors = zipSegments(b, vectors);
   vectors.resize(lanesOf(pieces[0]));
   for (Value &row : vectors)
     row = slice(b, row, 0, count);
@@ -121,7 +143,7 @@ Values rowsToPieces(IndexBuilder &b, ArrayRef<Value> rows) {
   Values vectors = llvm::map_to_vector(
       rows, [&](Value row) { return pad(b, row, roundUp(count, side)); });
   vectors.resize(side, vectors.back());
-  vectors = transposeSegments(b, vectors);
+  vectors = zipSegments(b, vectors);
   return llvm::map_to_vector(llvm::seq(count), [&](int64_t piece) {
     return slice(b, vectors[piece % side], piece / side * side, countOf(rows));
   });

@@ -23,6 +23,16 @@ Access *TileContext::accessOf(Operand operand) {
                                         : body.factor(operand).inputs[0]];
 }
 
+Values TileContext::loadFactor(Axis axis, const Patch &patch) {
+  Operand factor = factorOf(axis);
+  Type type = typeOf(tag.elementOf(factor), b.getContext());
+  Values vectors = Evaluator(b, op, accesses, patch)
+                       .vectors(beforeWidening(body.factor(factor).root, type));
+  for (Value &vector : vectors)
+    vector = convert(b, vector, type);
+  return vectors;
+}
+
 static TileShape shapeOf(TileContext &c, const Piece &rows,
                          const Piece &columns) {
   int64_t k = c.tag.loop[Axis::K];
@@ -95,18 +105,6 @@ SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
   return strips;
 }
 
-/// The factor on `axis` over `patch`, in the instruction's type.
-Values Tile::loadFactor(Axis axis, const Patch &patch) {
-  Operand factor = factorOf(axis);
-  Type type = typeOf(c.tag.elementOf(factor), b.getContext());
-  Values vectors =
-      Evaluator(b, c.op, c.accesses, patch)
-          .vectors(beforeWidening(c.body.factor(factor).root, type));
-  for (Value &vector : vectors)
-    vector = convert(b, vector, type);
-  return vectors;
-}
-
 /// The register that the factor on `axis` gives to one instruction.
 Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
   int64_t across = axis == c.tag.vectorAxis
@@ -114,7 +112,7 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
                        : c.grid.unit[axis];
   if (axis == c.tag.vectorAxis && c.tag.padded)
     std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
-  Value vector = loadFactor(
+  Value vector = c.loadFactor(
       axis, c.tag.vectorAxis == Axis::K
                 ? Patch{c.at, depth, strip.span}
                 : Patch{c.at, strip.span, depth, strip.limit, true})[0];
@@ -144,6 +142,26 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
   return b.make<vector::BitCastOp>(VectorType::get(total, type), words);
 }
 
+Values Tile::loadColumns(Span depth) {
+  // As many strips as a step has rows are one whole vector in each row.
+  int64_t group = c.instruction.depth, words = group * lanes;
+  Values operands;
+  for (int64_t i = 0; i < countOf(columns); i = countOf(operands)) {
+    Span span = columns[i].span;
+    const Strip &last = columns[std::min(i + group, countOf(columns)) - 1];
+    if (depth.size < group || last.span.shift != span.shift + words - lanes) {
+      operands.push_back(loadOperand(c.grid.columnAxis, columns[i], depth));
+      continue;
+    }
+    span.size = words;
+    Value all =
+        c.loadFactor(c.grid.columnAxis, {c.at, span, depth, nullptr, true})[0];
+    for (int64_t part = 0; part < group; ++part)
+      operands.push_back(slice(b, all, part * words, words));
+  }
+  return operands;
+}
+
 void Tile::multiplyAdd(Value &sum, Value row, Value column) {
   if (lanesOf(row) > lanesOf(column))
     row = slice(b, row, 0, lanesOf(column));
@@ -164,11 +182,12 @@ MutableArrayRef<Value> Tile::setFor(int64_t k,
 /// Each segment holds a stretch of one row along K, and broadcasts its elements
 /// one after another.
 void Tile::addStackedProducts(Span depth, MutableArrayRef<Value> sums) {
-  Values steps = loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
+  Values steps =
+      c.loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
   for (Value &step : steps)
     step = repeat(b, step, lanes);
   for (auto [r, strip] : llvm::enumerate(rows)) {
-    Values stretches = loadFactor(c.grid.rowAxis, {c.at, depth, strip.span});
+    Values stretches = c.loadFactor(c.grid.rowAxis, {c.at, depth, strip.span});
     for (Value &stretch : stretches)
       stretch = pad(b, stretch, segment);
     stretches.resize(form.stack, Value(stretches.back()));
@@ -188,7 +207,7 @@ void Tile::addPairedProducts(Span depth, MutableArrayRef<Value> sums) {
   Values &steps = pairedSteps[{b.getInsertionBlock(), k.getOpaqueValue()}];
   if (steps.empty()) {
     Values loaded =
-        loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
+        c.loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
     for (int64_t set : {0, 1})
       steps.push_back(shuffle(b, loaded[0], loaded[1], lanes, [&](int64_t i) {
         return (i ^ set) + i % 2 * lanes;
@@ -196,7 +215,7 @@ void Tile::addPairedProducts(Span depth, MutableArrayRef<Value> sums) {
   }
   for (auto [r, strip] : llvm::enumerate(rows)) {
     Value pair = repeat(
-        b, loadFactor(c.grid.rowAxis, {c.at, depth, strip.span})[0], lanes);
+        b, c.loadFactor(c.grid.rowAxis, {c.at, depth, strip.span})[0], lanes);
     for (int64_t set : {1, 0})
       multiplyAdd(sums[set * rows.size() + r], pair, steps[set]);
   }

@@ -22,6 +22,8 @@ struct TileContext {
 
   /// The access of `operand`, or of a factor's first input; null for a scalar.
   Access *accessOf(Operand operand);
+  /// The factor on `axis` over `patch`, in the instruction's type.
+  Values loadFactor(Axis axis, const Patch &patch);
 
   IndexBuilder b;
   mlir::linalg::LinalgOp op;
@@ -54,6 +56,8 @@ public:
   /// All sets of sums, before the first step.
   Values zeros();
 
+  /// The operands that one step gives to all columns of registers.
+  Values loadColumns(Span depth);
   /// Adds the products of one step to `sums`, whose sets take turns.
   void addProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
   /// Prefetches as much of each factor as `depth` elements of K consume.
@@ -75,7 +79,7 @@ private:
   };
   llvm::SmallVector<Strip> cutIntoStrips(Axis axis, const Piece &piece,
                                          int64_t unit) const;
-  Values loadFactor(Axis axis, const Patch &patch);
+
   mlir::Value loadOperand(Axis axis, Strip strip, Span depth);
   void multiplyAdd(mlir::Value &sum, mlir::Value row, mlir::Value column);
 

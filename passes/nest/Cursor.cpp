@@ -4,6 +4,7 @@
 
 #include "analysis/readers/Contraction.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
 
@@ -134,6 +135,19 @@ scf::ExecuteRegionOp beginNest(IndexBuilder &b) {
   b.createBlock(&nest.getRegion());
   b.setInsertionPoint(b.make<scf::YieldOp>());
   return nest;
+}
+
+Value allocateAround(IndexBuilder &b, Operation *op, Index size, Type element) {
+  auto buffer = b.make<memref::AllocOp>(ArrayRef(size), element);
+  buffer.setAlignment(kLineBytes);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointAfter(op);
+  // The attribute keeps upstream's deallocation from refusing the function.
+  for (Operation *made : {buffer.getOperation(),
+                          b.make<memref::DeallocOp>(buffer).getOperation()})
+    made->setAttr(bufferization::BufferizationDialect::kManualDeallocation,
+                  b.getUnitAttr());
+  return buffer;
 }
 
 scf::IfOp when(IndexBuilder &b, Value condition, function_ref<void()> body) {

@@ -50,6 +50,10 @@ private:
 /// Makes the empty scf.execute_region of a nest, and moves the builder into it.
 mlir::scf::ExecuteRegionOp beginNest(IndexBuilder &b);
 
+/// Allocates where the builder is, and frees after `op`.
+mlir::Value allocateAround(IndexBuilder &b, mlir::Operation *op, Index size,
+                           mlir::Type element);
+
 /// Runs `body` with the builder inside an scf.if on `condition`, or right here
 /// if that is null. Returns the scf.if, if there is one.
 mlir::scf::IfOp when(IndexBuilder &b, mlir::Value condition,

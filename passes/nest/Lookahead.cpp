@@ -16,6 +16,10 @@ static void prefetch(IndexBuilder &b, Value buffer, ArrayRef<Index> indices) {
                              /*localityHint=*/2U, /*isDataCache=*/true);
 }
 
+static int64_t elementsPerLine(const Problem &problem, Operand operand) {
+  return ceilDiv(kLineBytes, problem.storedBytes(operand));
+}
+
 /// Where `operand`'s contiguous dimension is among those of its views.
 static size_t findContiguous(const Problem &problem, Operand operand) {
   SmallVector<unsigned> dims = dimsOf(problem, operand);
@@ -46,7 +50,7 @@ void Lookahead::prepare(Operand operand,
       view->getDefiningOp<memref::ReinterpretCastOp>().getMixedStrides();
 
   Sizes box = largestBox(problem, s, s.aheadAt[operand]);
-  int64_t run = 1, perLine = ceilDiv(kLineBytes, problem.storedBytes(operand));
+  int64_t run = 1, perLine = elementsPerLine(problem, operand);
   bool aligned = true;
   SmallVector<Index> counts, strides;
   for (int d : problem.dimsByStride(operand)) {
@@ -155,11 +159,9 @@ void Lookahead::prefetchBlocks() {
     buildShare(position, lines.count, [&](Value line) {
       Index &along = start[findContiguous(problem, operand)];
       along = b.add(
-          along,
-          lines.table
-              ? b.make<memref::LoadOp>(lines.table, line).getResult()
-              : b.mul(line, b.index(ceilDiv(kLineBytes,
-                                            problem.storedBytes(operand)))));
+          along, lines.table
+                     ? b.make<memref::LoadOp>(lines.table, line).getResult()
+                     : b.mul(line, b.index(elementsPerLine(problem, operand))));
       prefetch(b, lines.view, start);
     });
   }
@@ -167,14 +169,11 @@ void Lookahead::prefetchBlocks() {
 
 void Lookahead::prefetchPanel(const Scratch &constant) {
   const Layout &layout = constant.layout;
-  int position = s.depth();
-  while (position > 0 && !indexes(problem.dims[s.loops[position - 1].dim].axis,
-                                  constant.operand))
-    --position;
+  int position = s.lastMove(problem, constant.operand, s.depth());
   if (layout.panelWidth == 0 || position == 0 ||
       position >= static_cast<int>(loops.size()))
     return;
-  int64_t perLine = ceilDiv(kLineBytes, problem.storedBytes(constant.operand));
+  int64_t perLine = elementsPerLine(problem, constant.operand);
   Box next = cursor.box;
   next.offsets = blockOffsets(position, /*next=*/true);
   Index start = constant.offsetOf(b, problem, next);

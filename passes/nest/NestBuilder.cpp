@@ -6,8 +6,6 @@
 #include "passes/nest/Lookahead.h"
 #include "passes/nest/TileOps.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-
 using namespace mlir;
 
 namespace deeptile {
@@ -29,7 +27,6 @@ public:
   void build(ConstantPacker &constants);
 
 private:
-  Value allocate(Index size, Type element);
   Scratch allocate(Operand operand, ArrayRef<Index> box, int64_t copies = 1);
   Scratch &allocateParts();
   SmallVector<Index> countThreads();
@@ -54,26 +51,13 @@ private:
   Value firstK, lastK;
 };
 
-/// Allocates before the cursor's op and frees after it.
-Value NestBuilder::allocate(Index size, Type element) {
-  auto buffer = b.make<memref::AllocOp>(ArrayRef(size), element);
-  buffer.setAlignment(kLineBytes);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointAfter(cursor.op);
-  // The attribute keeps upstream's deallocation from refusing the function.
-  for (Operation *op : {buffer.getOperation(),
-                        b.make<memref::DeallocOp>(buffer).getOperation()})
-    op->setAttr(bufferization::BufferizationDialect::kManualDeallocation,
-                b.getUnitAttr());
-  return buffer;
-}
-
 Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
                               int64_t copies) {
   Layout layout(b, problem, s, operand, box);
   Element element = operand == Operand::C ? problem.sum : s.instruction.lhs;
-  Value buffer = allocate(b.mul(layout.size, b.index(copies)),
-                          typeOf(element, b.getContext()));
+  Value buffer =
+      allocateAround(b, cursor.op, b.mul(layout.size, b.index(copies)),
+                     typeOf(element, b.getContext()));
   return {operand, layout, buffer, cursor.box, b.index(0)};
 }
 
@@ -106,7 +90,6 @@ SmallVector<Index> NestBuilder::countThreads() {
   bool movable = s.partialSums == 1;
   for (auto [d, dim] : llvm::enumerate(problem.dims)) {
     counts.push_back(b.index(s.threads[d]));
-
     movable &= dim.dynamic || s.threads[d] == 1;
   }
   if (!movable || team == 1 || variant.pinsThreads)
@@ -212,8 +195,7 @@ TileTag NestBuilder::makeTag() const {
   tag.outerAxis = s.outerTileAxis;
   llvm::copy(s.tileDim, tag.loop.begin());
   tag.innermost = s.innermost;
-  tag.padded = s.vectorAxis != Axis::K &&
-               s.packing[factorOf(s.vectorAxis)] != Packing::None;
+  tag.padded = s.vectorAxis != Axis::K && scratches[factorOf(s.vectorAxis)];
   tag.prefetch = choosePrefetches(problem, variant.target, s);
   return tag;
 }
@@ -229,7 +211,8 @@ void NestBuilder::build(ConstantPacker &constants) {
   }
   distribute();
   for (Operand operand : kOperands)
-    if (s.hasScratch(operand) && !scratches[operand])
+    if (s.hasScratch(operand) && !scratches[operand] &&
+        (operand == Operand::C || !s.kernelPacks()))
       scratches[operand] = allocate(
           operand,
           getAsIndexOpFoldResult(b.getContext(),
@@ -237,7 +220,7 @@ void NestBuilder::build(ConstantPacker &constants) {
   for (Operand operand : kOperands)
     if (s.aheadAt[operand] != 0)
       lookahead.prepare(operand, [&](int64_t size) {
-        return allocate(b.index(size), b.getIndexType());
+        return allocateAround(b, cursor.op, b.index(size), b.getIndexType());
       });
 
   for (int position = 0,

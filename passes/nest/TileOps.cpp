@@ -157,7 +157,7 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
     (branch ? branch : init)->setAttr(kInitAttr, b.getUnitAttr());
   }
   auto readFactor = [&](Operand factor, ValueRange elements) {
-    if (packing[factor] == Packing::Block || packing[factor] == Packing::Panel)
+    if (scratches[factor] && packing[factor] != Packing::Constant)
       return convert(b, elements[0], getElementTypeOrSelf(sums),
                      tag.elementOf(factor).kind == Element::Unsigned);
     return cloneFactor(

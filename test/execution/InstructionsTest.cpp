@@ -47,7 +47,7 @@ protected:
             .with(&Case::fill, std::nullopt),
         onRow(tails, "vectorAxis = 1, packA = 3, packB = 4")
             .with(&Case::b, Producer::Constant)};
-    if (GetParam().rows == 1)
+    if (GetParam().sumsAlongK())
       all.push_back(onRow(matmul(3, 2, 139), "vectorAxis = 3")
                         .with(&Case::spec, "mk,nk->mn"));
     return all;

@@ -96,7 +96,7 @@ static Plan drawPlan(Random &random, const Problem &problem,
   }
   const Instruction *row = random.pick(usableInstructions(problem, target));
   plan[Setting::InstructionId] = row->id;
-  plan[Setting::VectorAxis] = random.between(1, row->rows > 1 ? 2 : 3);
+  plan[Setting::VectorAxis] = random.between(1, row->sumsAlongK() ? 3 : 2);
   return plan;
 }
 

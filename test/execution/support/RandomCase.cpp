@@ -217,7 +217,7 @@ std::string drawPins(Random &random, const Case &c, const Target &target) {
   }
   const Instruction *row = drawInstruction(random, c, target);
   plan[Setting::InstructionId] = row ? row->id : 0;
-  if (row && row->rows > 1)
+  if (row && !row->sumsAlongK())
     plan[Setting::VectorAxis] = random.between(1, 2);
 
   int64_t rarity = random.pick({1, 2, 2, 5});
