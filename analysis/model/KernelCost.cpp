@@ -68,9 +68,10 @@ constexpr double kGatherCycles = 0.98, kCopyEntryCycles = 4.2;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 16;
 
-/// Cycles to fill tables: for a byte of the columns, one of the rows, and a
-/// row.
-constexpr double kColumnByteCycles = 0.19, kRowByteCycles = 0.3, kRowCycles = 8;
+/// Cycles for each byte that goes into a table of columns, or of rows.
+constexpr double kColumnByteCycles = 0.19, kRowByteCycles = 0.3;
+/// And for each run of them along K, which is more if all share a set of L1.
+constexpr double kRunCycles = 8, kCrowdedRunCycles = 35;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -350,13 +351,13 @@ double KernelModel::total() const {
 double tableCycles(const Problem &problem, const Schedule &s, Operand factor) {
   bool isRow = ownAxis(factor) != s.vectorAxis;
   int k = s.tileDim[Axis::K];
-  bool alongK = problem.dims[k].strides[factor] == 1,
-       across = problem.dims[s.tileDim[ownAxis(factor)]].strides[factor] == 1;
+  int64_t pitch = problem.dims[s.tileDim[ownAxis(factor)]].strides[factor];
   double cycles = static_cast<double>(problem.factor(factor).operations) / 8;
-  if (isRow)
-    return cycles + (alongK ? kRowByteCycles : kGatherCycles) +
-           kRowCycles / static_cast<double>(s.boxAt(s.depth())[k]);
-  return cycles + (across || alongK ? kColumnByteCycles : kGatherCycles);
+  if (problem.dims[k].strides[factor] != 1)
+    return cycles + (pitch == 1 && !isRow ? kColumnByteCycles : kGatherCycles);
+  return cycles + (isRow ? kRowByteCycles : kColumnByteCycles) +
+         (pitch % kPageBytes == 0 ? kCrowdedRunCycles : kRunCycles) /
+             static_cast<double>(s.boxAt(s.depth())[k]);
 }
 
 } // namespace

@@ -89,9 +89,9 @@ Value SignTables::words(uint32_t word) {
 }
 
 Value SignTables::as(int64_t bits, Value vector) {
+  int64_t all = lanesOf(vector) * bitsOf(getElementTypeOrSelf(vector));
   return b.createOrFold<vector::BitCastOp>(
-      b.loc, VectorType::get(lanes * 32 / bits, b.getIntegerType(bits)),
-      vector);
+      b.loc, VectorType::get(all / bits, b.getIntegerType(bits)), vector);
 }
 
 /// Adds the products of the 16-bit halves of `x` and `y` to each word.
@@ -163,30 +163,82 @@ void SignTables::fillRow() {
                           b.value(inRow(Magnitudes, b.index(steps))));
 }
 
-void SignTables::fillColumns(Tile &tile) {
-  auto fillStep = [&](const Piece &piece, Values starts) {
+/// The operands of `strips` for `depth` elements of K, step by step.
+Values SignTables::loadColumns(Tile &tile, ArrayRef<Strip> strips,
+                               int64_t depth) {
+  Axis axis = c.grid.columnAxis;
+  Span span = strips[0].span;
+  // Several steps of one strip are a transposition of words.
+  if (depth > kDepth) {
+    Values runs = c.loadFactor(axis, {c.at, {k, depth}, span});
+    for (Value &run : runs)
+      run = as(32, run);
+    return piecesToRows(b, runs);
+  }
+  // One step of four whole strips is a whole vector of each row.
+  if (depth == kDepth &&
+      strips.back().span.shift == span.shift + (kDepth - 1) * lanes) {
+    span.size = kDepth * lanes;
+    Value all = c.loadFactor(
+        axis, {c.at, span, {k, depth}, nullptr, /*interleaved=*/true})[0];
+    return llvm::map_to_vector(llvm::seq(kDepth), [&](int64_t strip) {
+      return slice(b, all, strip * span.size, span.size);
+    });
+  }
+  return llvm::map_to_vector(strips, [&](const Strip &strip) {
+    return tile.loadOperand(axis, strip, {k, depth});
+  });
+}
+
+void SignTables::storeVersions(Index step, int64_t vector, Value bytes) {
+  bytes = as(32, bytes);
+  uint32_t bias = isUnsigned(c.grid.columnAxis) ? kBias : 0;
+  for (uint32_t version = 0; version < kTableVersions; ++version) {
+    Value flipped = b.make<arith::XOrIOp>(
+        bytes, words(bias ^ (version % 2 * 0xff00 + version / 2 * 0xff000000)));
+    store(columns, inColumns(step, version, vector), flipped);
+  }
+}
+
+/// Fills `count` vectors of each step, `depth` elements of K at a time.
+void SignTables::fillVectors(Tile &tile, int64_t first, int64_t count,
+                             int64_t depth) {
+  auto fill = [&](const Piece &piece, Values starts) {
     c.at[k] = piece.start;
     Index step = b.div(piece.start, b.index(kDepth));
-    Values operands = tile.loadColumns({k, piece.size});
-    for (int64_t vector = 0; vector < countOf(operands); ++vector) {
-      Value bytes = as(32, operands[vector]);
-      if (isUnsigned(c.grid.rowAxis))
-        starts[vector] = addBiasProducts(starts[vector], bytes);
-      for (uint32_t version = 0; version < kTableVersions; ++version) {
-        uint32_t flips = version % 2 * 0xff00 + version / 2 * 0xff000000;
-        Value flipped = b.make<arith::XOrIOp>(
-            bytes,
-            words(isUnsigned(c.grid.columnAxis) ? flips ^ kBias : flips));
-        store(columns, inColumns(step, version, vector), flipped);
+    for (int64_t done = 0; done < count; done += kDepth) {
+      int64_t size = std::min(kDepth, count - done);
+      Values operands = loadColumns(
+          tile, ArrayRef(tile.columns).slice(first + done, size), piece.size);
+      for (int64_t i = 0; i < countOf(operands); ++i) {
+        int64_t vector = done + i % size;
+        storeVersions(b.add(step, b.index(i / size)), first + vector,
+                      operands[i]);
+        if (!starts.empty())
+          starts[vector] = addBiasProducts(starts[vector], operands[i]);
       }
     }
     return starts;
   };
-  Values starts = cover(b, c.box.sizes[k], c.box.possibleSizes[k],
-                        {{kDepth}, 0, {3, 2, 1}}, tile.zeros(), fillStep);
+  Values starts(isUnsigned(c.grid.rowAxis) ? count : 0, words(0));
+  starts = cover(b, c.box.sizes[k], c.box.possibleSizes[k],
+                 {{depth, kDepth}, 0, {3, 2, 1}}, starts, fill);
   c.at[k] = b.index(0);
-  for (int64_t i = 0; isUnsigned(c.grid.rowAxis) && i < countOf(starts); ++i)
-    store(columns, inColumns(b.index(steps), 0, i), starts[i]);
+  for (int64_t i = 0; i < countOf(starts); ++i)
+    store(columns, inColumns(b.index(steps), 0, first + i), starts[i]);
+}
+
+/// Follows the factor's memory order, so that each line is read at once.
+void SignTables::fillColumns(Tile &tile) {
+  Access *source = c.accessOf(factorOf(c.grid.columnAxis));
+  if (!source || source->stride(k) != 1)
+    return fillVectors(tile, 0, countOf(tile.columns), kDepth);
+  for (auto [i, strip] : llvm::enumerate(tile.columns)) {
+    bool whole =
+        strip.span.size == lanes && !strip.limit && !strip.span.extraShift;
+    fillVectors(tile, static_cast<int64_t>(i), 1,
+                whole ? kSegmentBits / 8 : kDepth);
+  }
 }
 
 /// Fetches this row's share of what the next table of columns is made from.

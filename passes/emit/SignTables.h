@@ -40,6 +40,9 @@ private:
   enum Plane : uint8_t { Magnitudes, Signs, Versions, PlaneCount };
 
   void fillRow();
+  Values loadColumns(Tile &tile, llvm::ArrayRef<Strip> strips, int64_t depth);
+  void storeVersions(Index step, int64_t vector, mlir::Value bytes);
+  void fillVectors(Tile &tile, int64_t first, int64_t count, int64_t depth);
   void prefetchColumns();
   mlir::Value noteSteps(const Piece &piece, mlir::Value start);
   Index inRow(Plane plane, Index step);

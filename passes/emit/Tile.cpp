@@ -81,8 +81,8 @@ Values Tile::zeros() {
   return sums;
 }
 
-SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
-                                             int64_t unit) const {
+SmallVector<Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
+                                       int64_t unit) const {
   int64_t loop = c.tag.loop[axis];
   SmallVector<Strip> strips;
   for (int64_t shift = 0; shift < piece.size; shift += unit)
@@ -105,7 +105,6 @@ SmallVector<Tile::Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
   return strips;
 }
 
-/// The register that the factor on `axis` gives to one instruction.
 Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
   int64_t across = axis == c.tag.vectorAxis
                        ? strip.lanes / c.instruction.rows / form.folds
@@ -140,26 +139,6 @@ Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
       VectorType::get(lanes, word),
       b.make<vector::BitCastOp>(VectorType::get(1, word), vector));
   return b.make<vector::BitCastOp>(VectorType::get(total, type), words);
-}
-
-Values Tile::loadColumns(Span depth) {
-  // As many strips as a step has rows are one whole vector in each row.
-  int64_t group = c.instruction.depth, words = group * lanes;
-  Values operands;
-  for (int64_t i = 0; i < countOf(columns); i = countOf(operands)) {
-    Span span = columns[i].span;
-    const Strip &last = columns[std::min(i + group, countOf(columns)) - 1];
-    if (depth.size < group || last.span.shift != span.shift + words - lanes) {
-      operands.push_back(loadOperand(c.grid.columnAxis, columns[i], depth));
-      continue;
-    }
-    span.size = words;
-    Value all =
-        c.loadFactor(c.grid.columnAxis, {c.at, span, depth, nullptr, true})[0];
-    for (int64_t part = 0; part < group; ++part)
-      operands.push_back(slice(b, all, part * words, words));
-  }
-  return operands;
 }
 
 void Tile::multiplyAdd(Value &sum, Value row, Value column) {

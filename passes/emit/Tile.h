@@ -44,6 +44,14 @@ struct TileContext {
 /// Patches of C, each with one vector of sums for each of its rows.
 using SumPatches = llvm::SmallVector<std::pair<Patch, Values>>;
 
+/// The part of the tile's height or width that one register covers.
+struct Strip {
+  Span span;
+  mlir::Value limit;
+  /// Of its registers, if it is a column.
+  int64_t lanes;
+};
+
 class Tile {
 public:
   Tile(TileContext &context, const Piece &rows, const Piece &columns);
@@ -56,8 +64,8 @@ public:
   /// All sets of sums, before the first step.
   Values zeros();
 
-  /// The operands that one step gives to all columns of registers.
-  Values loadColumns(Span depth);
+  /// The register that the factor on `axis` gives to one instruction.
+  mlir::Value loadOperand(Axis axis, Strip strip, Span depth);
   /// Adds the products of one step to `sums`, whose sets take turns.
   void addProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
   /// Prefetches as much of each factor as `depth` elements of K consume.
@@ -68,19 +76,12 @@ public:
   SumPatches arrange(const Values &sums);
 
   const TileForm form;
+  llvm::SmallVector<Strip> rows, columns;
 
 private:
-  /// The part of the tile's height or width that one register covers.
-  struct Strip {
-    Span span;
-    mlir::Value limit;
-    /// Of its registers, if it is a column.
-    int64_t lanes;
-  };
   llvm::SmallVector<Strip> cutIntoStrips(Axis axis, const Piece &piece,
                                          int64_t unit) const;
 
-  mlir::Value loadOperand(Axis axis, Strip strip, Span depth);
   void multiplyAdd(mlir::Value &sum, mlir::Value row, mlir::Value column);
 
   void addStackedProducts(Span depth, llvm::MutableArrayRef<mlir::Value> sums);
@@ -94,7 +95,6 @@ private:
   int64_t height = 0;
   /// Lanes of a register of sums, and of a segment of one.
   int64_t lanes, segment;
-  llvm::SmallVector<Strip> rows, columns;
   /// The columns' operands that a block has already, by their place along K.
   llvm::DenseMap<std::pair<mlir::Block *, void *>, Values> pairedSteps;
 };
