@@ -10,12 +10,13 @@ TOOL = os.environ["DEEP_TILE"]
 LLVM_BIN = Path(os.environ["LLVM_BIN"])
 ROOT = Path(__file__).resolve().parents[2]
 LAYER = ROOT / "examples/layer.mlir"
+LAYER_PRINTS = "y[0][0] = 0\ny[1][0] = 63\ny[2][0] = 127\n"
 
 
-def matmul(m=5, n=7, k=3, element="f32", result=None, name="f", attributes=""):
+def matmul(m=5, n=7, k=3, element="f32", name="f", attributes=""):
     """A function that returns c + a * b. Its matmul is on line 2."""
     a, b = f"tensor<{m}x{k}x{element}>", f"tensor<{k}x{n}x{element}>"
-    c = f"tensor<{m}x{n}x{result or element}>"
+    c = f"tensor<{m}x{n}x{element}>"
     return f"""func.func @{name}(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
       %r = linalg.matmul {attributes} ins(%a, %b : {a}, {b}) outs(%c : {c}) -> {c}
       return %r : {c}

@@ -6,9 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from support import LAYER, LLVM_BIN, ROOT, ToolTest, matmul
-
-LAYER_PRINTS = "y[0][0] = 0\ny[1][0] = 63\ny[2][0] = 127\n"
+from support import LAYER, LAYER_PRINTS, LLVM_BIN, ROOT, TOOL, ToolTest, matmul
 
 
 def call(function, *arguments):
@@ -62,12 +60,58 @@ class Compile(ToolTest):
             " ".join(Path("f.h").read_text().split()),
         )
 
+    def test_returned_memrefs_are_kept_apart_and_freed(self):
+        source = """
+          !t = memref<2xf32>
+          memref.global "private" constant @g : !t = dense<3.0>
+          func.func @f(%first: i8, %x: f32, %y: f32) -> (!t, !t) {
+            %flag = arith.trunci %first : i8 to i1
+            %a = memref.alloc() : !t
+            %b = memref.alloc() : !t
+            %g = memref.get_global @g : !t
+            linalg.fill ins(%x : f32) outs(%a : !t)
+            linalg.fill ins(%y : f32) outs(%b : !t)
+            cf.cond_br %flag, ^first, ^second
+          ^first:
+            memref.dealloc %b : !t
+            return %a, %a : !t, !t
+          ^second:
+            memref.dealloc %a : !t
+            return %b, %g : !t, !t
+          }"""
+        self.tool("compile", source, "-O0", "--threads=1", "-o=f.o", "--header=f.h")
+        Path("main.c").write_text("""
+          #include "f.h"
+          #include <stdio.h>
+          #include <stdlib.h>
+          static int blocks;
+          void *__wrap_malloc(size_t size) { return ++blocks, calloc(size, 1); }
+          void __wrap_free(void *block) { --blocks; }
+          int main(void) {
+            float a[2], b[2];
+            for (int first = 0; first < 2; ++first) {
+              f(first, 1, 2, a, b);
+              printf("%g %g %d, ", a[1], b[1], blocks);
+            }
+          }""")
+        self.execute("cc", "main.c", "f.o", "-Wl,--wrap=malloc,--wrap=free")
+        self.assertEqual(self.execute("./a.out"), "2 3 0, 1 1 0, ")
+
+    def test_a_write_that_fails_keeps_the_old_files(self):
+        for name in ["f.s", "f.h"]:
+            Path(name).write_text("old")
+        command = [TOOL, "compile", LAYER, "-o=f.s", "--header=f.h"]
+        message = self.execute("prlimit", "--fsize=2000", *command, status=1)
+        self.assertIn("can't write", message)
+        self.assertEqual([path.read_text() for path in Path().iterdir()], ["old", "old"])
+
     def test_wrong_output_size_stops_the_caller(self):
         self.tool("compile", matmul("?"), "-o", "libf.so")
         script = """from ctypes import *
 x = (c_float * 99)()
 CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1))"""
-        self.execute(sys.executable, "-c", script, status=-6)
+        message = self.execute(sys.executable, "-c", script, status=-6)
+        self.assertIn("size given for an output", message)
 
     def test_cross_compiles(self):
         triple, cpu, machine, instruction = (
@@ -91,7 +135,7 @@ CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1
     def test_a_failure_writes_neither_file(self):
         self.assert_refused("no/f.h", "compile", matmul(), "-o=f.o", "--header=no/f.h")
         self.assert_refused(".so, .o", "compile", matmul(), "-o=f.dll", "--header=f.h")
-        self.assert_refused("two outputs", "compile", matmul(), "-o=f.o", "--header=f.o")
+        self.assert_refused("two outputs", "compile", matmul(), "-o=f.o", "--header=./f.o")
         self.assert_refused("64-bit", "compile", matmul(), "-o=f.o", "--triple=armv7-linux")
         source = matmul(attributes="{MBlock = -1}")
         self.assert_refused("MBlock", "compile", source, "-o=f.o", "--header=f.h")

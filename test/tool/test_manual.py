@@ -5,7 +5,7 @@ import re
 import sys
 from pathlib import Path
 
-from support import ROOT, TOOL, ToolTest
+from support import LAYER_PRINTS, ROOT, TOOL, ToolTest
 
 
 class Manual(ToolTest):
@@ -18,5 +18,5 @@ class Manual(ToolTest):
         path = f"PATH={Path(sys.executable).parent}:{os.environ['PATH']}"
         text = self.execute("env", path, "sh", "-ec", script)
         self.assertIn("result 0 matches the untiled run", text)
-        self.assertIn("y[0][0] = 0\ny[1][0] = 63\ny[2][0] = 127\n", text)
+        self.assertIn(LAYER_PRINTS, text)
         self.assertIn("layer agrees with NumPy", text)

@@ -63,7 +63,7 @@ class Plans(ToolTest):
             return
           }""")
         self.assertEqual(op["line"], 3)
-        self.assertTrue(op["declined"])
+        self.assertIn("not a multiply-add", op["declined"])
 
     def test_picture_keeps_a_file_name_as_text(self):
         Path("<a&b>.mlir").write_text(matmul(128, 256, 64, attributes=PINS))
@@ -85,8 +85,31 @@ class Plans(ToolTest):
         self.tool("run", tuned, "--entry=f", "--check")
 
     def test_tune_takes_shapes_for_dynamic_arguments(self):
-        self.tool("tune", LAYER.read_text(), "--input=9x128", "--seconds=1", "-o=t.mlir")
+        report = self.tool("tune", LAYER.read_text(), "--input=9x128", "--seconds=1", "-o=t.mlir")
+        self.assertEqual("KBlock" in Path("t.mlir").read_text(), "no plan" not in report)
         self.execute(TOOL, "run", "t.mlir", "--input=31x128", "--check")
+
+    def test_tune_keeps_the_weights(self):
+        source = """!t = tensor<1x2xf32>
+          func.func @f(%a: tensor<1x1xf32>, %c: !t) -> !t {
+            %w = arith.constant dense_resource<w> : !t
+            %r = linalg.matmul ins(%a, %w : tensor<1x1xf32>, !t) outs(%c : !t) -> !t
+            return %r : !t
+          }
+          {-# dialect_resources: { builtin: { w: "0x040000000000C03F00000040" } } #-}"""
+        self.tool("tune", source, "--seconds=0.1", "-o=t.mlir")
+        self.assertEqual(self.execute(TOOL, "run", "t.mlir"), self.tool("run", source))
+
+    def test_tune_reports_one_plan_for_a_function_with_two_callers(self):
+        source = """!d = tensor<?x8xf32>
+          func.func @f(%a: !d, %b: !d, %w: tensor<8x8xf32>) -> (!d, !d) {
+            %x = call @g(%a, %w, %a) : (!d, tensor<8x8xf32>, !d) -> !d
+            %y = call @g(%b, %w, %b) : (!d, tensor<8x8xf32>, !d) -> !d
+            return %x, %y : !d, !d
+          }"""
+        source += matmul("?", 8, 8, name="g").replace("func @g", "func private @g")
+        report = self.tool("tune", source, "--input=3x8", "--input=90x8", "--seconds=1", "-o=t")
+        self.assertEqual(report.count("KThreads"), Path("t").read_text().count("KThreads"))
 
     def test_ctrl_c_at_the_progress_bar_keeps_the_best_so_far(self):
         Path("f.mlir").write_text(matmul(96, 96, 96))

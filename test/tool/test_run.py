@@ -84,6 +84,32 @@ class Run(ToolTest):
             text = self.tool("run", matmul(9, 17, 300, element), "--check")
             self.assertIn("tolerance" if element in floats else "exactly", text)
 
+    def test_check_allows_for_subtracted_products_and_for_any_math(self):
+        for element in ["f32", "bf16"]:
+            source = f"""!t = tensor<40x40x{element}>
+              func.func @f(%a: !t, %c: !t) -> !t {{
+                %r = linalg.generic {{iterator_types = ["parallel", "parallel", "reduction"],
+                    indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+                      affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>]}}
+                    ins(%a, %a : !t, !t) outs(%c : !t) {{
+                ^bb0(%x: {element}, %y: {element}, %z: {element}):
+                  %p = arith.mulf %x, %y : {element}
+                  %s = arith.subf %z, %p : {element}
+                  linalg.yield %s : {element}
+                }} -> !t
+                return %r : !t
+              }}"""
+            self.assertIn("tolerance", self.tool("run", source, "--check"))
+        source = """func.func @f(%m: memref<8xf32>, %z: complex<f32>) -> complex<f32> {
+            %zero = arith.constant 0 : index
+            %x = vector.load %m[%zero] : memref<8xf32>, vector<8xf32>
+            %y = math.exp %x : vector<8xf32>
+            vector.store %y, %m[%zero] : memref<8xf32>, vector<8xf32>
+            %w = complex.exp %z : complex<f32>
+            return %w : complex<f32>
+          }"""
+        self.assertEqual(self.tool("run", source, "--check").count("tolerance"), 2)
+
     def test_tolerance_is_far_below_one_term(self):
         text = self.tool("run", LAYER.read_text(), "--input=33x128", "--check")
         self.assertLess(float(re.search(r"tolerance (.*)\)", text)[1]), 1e-3)
@@ -150,6 +176,11 @@ class Refusals(ToolTest):
             %t = tensor.splat %x : !t
             return %t : !t
           }"""
+        self.assert_refused("too large", "run", source)
+
+    def test_arguments_that_only_together_are_too_large(self):
+        half = f"memref<{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2}xi8>"
+        source = f"func.func @f(%a: {half}, %b: {half}, %c: {half}) {{ return }}"
         self.assert_refused("too large", "run", source)
 
     def test_program_that_faults(self):

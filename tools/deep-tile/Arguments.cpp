@@ -15,6 +15,13 @@ using namespace deeptile::jit;
 
 namespace deeptile::tool {
 
+void requireMemory(double bytes) {
+  if (bytes > static_cast<double>(physicalMemory()))
+    fail(formatv("the arguments and results take {0:F0} MiB, too large "
+                 "for this machine's {1} MiB of memory",
+                 bytes / (1 << 20), physicalMemory() >> 20));
+}
+
 /// Memory for `sizes`, with whatever strides and offset the type has fixed.
 static Expected<Buffer> allocateFor(const Parameter &parameter,
                                     ElementType type, const Shape &sizes) {
@@ -95,20 +102,28 @@ static Expected<Buffer> fromNumber(ElementType type, StringRef text) {
   return scalar;
 }
 
-static Expected<Buffer> fromSeed(const Parameter &parameter, StringRef shape,
+/// The sizes of a random argument, or nothing if `text` is no shape.
+static std::optional<Shape> parseShape(const Parameter &parameter,
+                                       StringRef text) {
+  if (text == "random")
+    return parameter.layout.sizes;
+  Shape sizes;
+  for (StringRef size : split(text, 'x'))
+    if (!to_integer(size, sizes.emplace_back(), 10))
+      return std::nullopt;
+  return sizes;
+}
+
+static Expected<Buffer> fromSeed(const Parameter &parameter, StringRef text,
                                  uint64_t seed) {
-  Shape sizes = parameter.layout.sizes;
-  if (shape != "random") {
-    sizes.clear();
-    for (StringRef size : split(shape, 'x'))
-      if (!to_integer(size, sizes.emplace_back(), 10))
-        return createStringError("it is not a shape such as 64x128");
-  }
-  if (is_contained(sizes, kDynamic))
-    return createStringError(formatType(sizes, parameter.type) +
+  std::optional<Shape> sizes = parseShape(parameter, text);
+  if (!sizes)
+    return createStringError("it is not a shape such as 64x128");
+  if (is_contained(*sizes, kDynamic))
+    return createStringError(formatType(*sizes, parameter.type) +
                              " is dynamic; give its shape, as in --input "
                              "64x128, or a .npy file");
-  Expected<Buffer> buffer = allocateFor(parameter, parameter.type, sizes);
+  Expected<Buffer> buffer = allocateFor(parameter, parameter.type, *sizes);
   if (buffer)
     buffer->fillRandom(seed);
   return buffer;
@@ -133,6 +148,17 @@ std::vector<Buffer> makeArguments(const Signature &signature,
     fail(formatv("@{0} takes {1} arguments, but --input is given {2} times",
                  signature.name, count, descriptions.size()));
   descriptions.resize(count, "random");
+  double bytes = 0;
+  for (auto [parameter, text] : zip_equal(signature.arguments, descriptions)) {
+    uint64_t stored = 0;
+    std::optional<Shape> sizes = parseShape(parameter, text);
+    if (sizes && !parameter.layout.sizes.empty() &&
+        !is_contained(*sizes, kDynamic))
+      bytes += product_of(*sizes, static_cast<double>(parameter.type.bytes()));
+    else if (!sys::fs::file_size(text, stored))
+      bytes += static_cast<double>(stored);
+  }
+  requireMemory(bytes);
   std::vector<Buffer> arguments;
   for (auto [index, text] : enumerate(descriptions))
     arguments.push_back(
@@ -140,36 +166,6 @@ std::vector<Buffer> makeArguments(const Signature &signature,
                             (inputs.seed * count) + index),
                "argument " + Twine(index) + " (" + text + "): "));
   return arguments;
-}
-
-static bool isOutput(const Parameter &argument) {
-  return argument.kind == Parameter::Kind::MemRef && argument.writable;
-}
-
-size_t countOutputs(const Signature &signature) {
-  return signature.results.size() + count_if(signature.arguments, isOutput);
-}
-
-std::vector<Buffer> copyWritable(const Signature &signature,
-                                 std::vector<Buffer> arguments) {
-  for (auto [parameter, argument] : zip_equal(signature.arguments, arguments))
-    if (parameter.writable)
-      argument = orFail(argument.clone());
-  return arguments;
-}
-
-std::vector<Output> evaluate(const Kernel &kernel,
-                             std::vector<Buffer> arguments) {
-  arguments = copyWritable(kernel.signature(), std::move(arguments));
-  BlameInput blame(kProgramStopped);
-  std::vector<Output> outputs;
-  for (const Buffer &result : orFail(kernel.run(arguments)))
-    outputs.push_back({"result " + std::to_string(outputs.size()), result});
-  for (auto [index, parameter] : enumerate(kernel.signature().arguments))
-    if (isOutput(parameter))
-      outputs.push_back(
-          {"argument " + std::to_string(index), arguments[index]});
-  return outputs;
 }
 
 } // namespace deeptile::tool

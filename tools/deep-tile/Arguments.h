@@ -14,25 +14,11 @@ struct Inputs {
   uint64_t seed = 0;
 };
 
+/// Fails if arguments and results of this size don't fit in the machine.
+void requireMemory(double bytes);
+
 std::vector<jit::Buffer> makeArguments(const jit::Signature &signature,
                                        const Inputs &inputs);
-
-struct Output {
-  /// "result 0" or "argument 2".
-  std::string name;
-  jit::Buffer buffer;
-};
-
-/// A function's outputs are its results, then the memrefs that it may write.
-size_t countOutputs(const jit::Signature &signature);
-
-/// Calls `kernel` once, on copies of the arguments that it may write.
-std::vector<Output> evaluate(const jit::Kernel &kernel,
-                             std::vector<jit::Buffer> arguments);
-
-/// Copies those of `arguments` that a call may write.
-std::vector<jit::Buffer> copyWritable(const jit::Signature &signature,
-                                      std::vector<jit::Buffer> arguments);
 
 } // namespace deeptile::tool
 

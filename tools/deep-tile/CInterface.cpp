@@ -3,12 +3,8 @@
 #include "tools/deep-tile/CInterface.h"
 
 #include "tools/deep-tile/Failure.h"
+#include "tools/deep-tile/Results.h"
 
-#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/IRBuilder.h"
@@ -40,72 +36,6 @@ static bool isFreeIdentifier(StringRef name) {
          llvm::all_of(name,
                       [](char c) { return llvm::isAlnum(c) || c == '_'; }) &&
          !kReserved.contains((" " + name + " ").str());
-}
-
-/// Stops the program unless the caller's `destination` has the sizes of
-/// `result`.
-static void assertSameSizes(ImplicitLocOpBuilder &builder, Value result,
-                            Value destination) {
-  auto type = cast<ShapedType>(result.getType());
-  for (int64_t dim = 0; dim < type.getRank(); ++dim)
-    if (type.isDynamicDim(dim))
-      cf::AssertOp::create(
-          builder,
-          arith::CmpIOp::create(
-              builder, arith::CmpIPredicate::eq,
-              linalg::createOrFoldDimOp(builder, builder.getLoc(), result, dim),
-              memref::DimOp::create(builder, destination, dim)),
-          "the size given for an output is not the size of the result");
-}
-
-static void storeResult(ImplicitLocOpBuilder &builder, Value result,
-                        Value destination) {
-  if (!isa<ShapedType>(result.getType())) {
-    memref::StoreOp::create(builder, result, destination);
-    return;
-  }
-  // A function that frees its own buffers would never free one that it used to
-  // return, so the destination takes that one's place.
-  auto allocation = result.getDefiningOp<memref::AllocOp>();
-  if (allocation && result.getType() == destination.getType()) {
-    OpBuilder::InsertionGuard guard(builder);
-    builder.setInsertionPoint(allocation);
-    assertSameSizes(builder, result, destination);
-    result.replaceAllUsesWith(destination);
-    allocation.erase();
-    return;
-  }
-  assertSameSizes(builder, result, destination);
-  if (isa<MemRefType>(result.getType()))
-    memref::CopyOp::create(builder, result, destination);
-  else
-    bufferization::MaterializeInDestinationOp::create(
-        builder, Type(), result, destination, /*restrict=*/true,
-        /*writable=*/true);
-}
-
-static void turnResultsIntoArguments(func::FuncOp function) {
-  function.getContext()
-      ->loadDialect<bufferization::BufferizationDialect,
-                    cf::ControlFlowDialect>();
-  unsigned count = function.getNumResults();
-  for (Type type : function.getResultTypes()) {
-    auto shaped = dyn_cast<ShapedType>(type);
-    (void)function.insertArgument(
-        function.getNumArguments(),
-        MemRefType::get(shaped ? shaped.getShape() : ArrayRef<int64_t>(),
-                        getElementTypeOrSelf(type)),
-        {}, function.getLoc());
-  }
-  function.walk([&](func::ReturnOp terminator) {
-    ImplicitLocOpBuilder builder(terminator.getLoc(), terminator);
-    for (auto [result, destination] :
-         llvm::zip_equal(terminator->getOpOperands(),
-                         function.getArguments().take_back(count)))
-      storeResult(builder, result.get(), destination);
-    terminator.getOperandsMutable().clear();
-  });
-  (void)function.eraseResults(llvm::BitVector(count, true));
 }
 
 CFunction::CFunction(jit::Module &module, const jit::Signature &signature,

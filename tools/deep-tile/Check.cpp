@@ -4,8 +4,10 @@
 
 #include "analysis/readers/Contraction.h"
 #include "tools/deep-tile/Failure.h"
+#include "tools/deep-tile/Outputs.h"
 #include "tools/jit/Reference.h"
 
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Complex/IR/Complex.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -55,7 +57,7 @@ static void widenSums(linalg::GenericOp op) {
   Operation *sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
   Type type = getElementTypeOrSelf(narrow);
   if (!(type.isBF16() || type.isF16()) ||
-      !isa_and_present<arith::AddFOp, math::FmaOp>(sum))
+      !isa_and_present<arith::AddFOp, arith::SubFOp, math::FmaOp>(sum))
     return;
   OpBuilder builder(op);
   Value wide = memref::AllocOp::create(
@@ -66,7 +68,7 @@ static void widenSums(linalg::GenericOp op) {
   op.getMatchingBlockArgument(init).setType(builder.getF32Type());
   for (Value term : sum->getOperands())
     if (auto product = term.getDefiningOp<arith::MulFOp>())
-      if (isa<arith::AddFOp>(sum) && product->hasOneUse())
+      if (!isa<math::FmaOp>(sum) && product->hasOneUse())
         widenArithmetic(product);
   widenArithmetic(sum);
   builder.setInsertionPointAfter(op);
@@ -101,16 +103,16 @@ static void addError(Operation *op, double ulps) {
   SmallVector<OpOperand *> uses(llvm::make_pointer_range(exact.getUses()));
   ImplicitLocOpBuilder builder(op->getLoc(), op->getNextNode());
   auto complex = dyn_cast<ComplexType>(exact.getType());
-  auto type =
-      cast<FloatType>(complex ? complex.getElementType() : exact.getType());
   Value magnitude = complex ? Value(complex::AbsOp::create(builder, exact))
                             : Value(math::AbsFOp::create(builder, exact));
+  auto type = cast<FloatType>(getElementTypeOrSelf(magnitude));
   int precision = static_cast<int>(type.getFPMantissaWidth());
   Value error = arith::MulFOp::create(
       builder, magnitude,
-      arith::ConstantOp::create(
-          builder,
-          builder.getFloatAttr(type, std::ldexp(ulps, 1 - precision))));
+      createScalarOrSplatConstant(
+          builder, op->getLoc(), magnitude.getType(),
+          builder.getFloatAttr(type, std::ldexp(ulps, 1 - precision))
+              .getValue()));
   Value raised =
       complex ? Value(complex::AddOp::create(
                     builder, exact,
@@ -123,19 +125,25 @@ static void addError(Operation *op, double ulps) {
 /// The error that the pipeline may bring to the result of `op`, in ulps.
 static double allowedError(Operation *op) {
   if (op->getNumResults() != 1 ||
-      !isa<FloatType, ComplexType>(op->getResultTypes()[0]))
+      !isa<FloatType, ComplexType>(getElementTypeOrSelf(op->getResult(0))))
     return 0;
-  if (isa<arith::AddFOp, math::FmaOp, complex::AddOp>(op)) {
+  if (isa<arith::AddFOp, arith::SubFOp, math::FmaOp, complex::AddOp,
+          complex::SubOp>(op)) {
     auto parent = dyn_cast<linalg::LinalgOp>(op->getParentOp());
     bool sums =
         parent && (parent.getNumReductionLoops() > 0 || isContraction(parent));
     return sums && llvm::any_of(op->getUsers(), llvm::IsaPred<linalg::YieldOp>);
   }
+  // Each of these is made of a few math functions.
+  if (isa<complex::CosOp, complex::ExpOp, complex::Expm1Op, complex::Log1pOp,
+          complex::LogOp, complex::PowOp, complex::SinOp, complex::TanOp,
+          complex::TanhOp>(op))
+    return 4 * kMathUlps;
   if (!isa<math::MathDialect>(op->getDialect()) ||
       isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp,
           math::RoundEvenOp, math::RoundOp, math::SqrtOp, math::TruncOp>(op))
     return op->hasAttr(kRoundsSum);
-  return op->getResultTypes()[0].getIntOrFloatBitWidth() < 32 ? 1 : kMathUlps;
+  return bitsOf(getElementTypeOrSelf(op->getResult(0))) < 32 ? 1 : kMathUlps;
 }
 
 /// Returns whether there was any error to add.
@@ -153,7 +161,6 @@ static bool addErrors(ModuleOp module) {
 static std::vector<Output>
 evaluateUntiled(jit::Module module, StringRef entry,
                 const std::vector<Buffer> &arguments) {
-
   jit::Options options;
   options.lowering = jit::Lowering::Reference;
   return evaluate(

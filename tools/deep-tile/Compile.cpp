@@ -8,9 +8,10 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
+#include "llvm/Support/Signals.h"
 #include "llvm/TargetParser/Host.h"
 #include "llvm/Transforms/IPO/Internalize.h"
 
@@ -22,11 +23,14 @@ namespace deeptile::tool {
 /// on.
 static std::string linkSharedLibrary(StringRef object, StringRef name,
                                      const std::string &triple) {
-  SmallString<128> folder;
-  orFail(errorCodeToError(sys::fs::createUniqueDirectory("deep-tile", folder)),
-         "can't make a temporary folder: ");
-  std::string input = (folder + "/kernel.o").str();
-  std::string output = (folder + "/kernel.so").str();
+  SmallString<128> input, output;
+  for (auto [path, suffix] : {std::pair(&input, "o"), {&output, "so"}}) {
+    orFail(errorCodeToError(
+               sys::fs::createTemporaryFile("deep-tile", suffix, *path)),
+           "can't make a temporary file: ");
+    sys::RemoveFileOnSignal(*path);
+  }
+  FileRemover inputRemover(input), outputRemover(output);
   OutputFile(input).write(object);
 
   std::string target = "--target=" + triple;
@@ -38,18 +42,17 @@ static std::string linkSharedLibrary(StringRef object, StringRef name,
   Triple wanted(Triple::normalize(triple));
   Triple host(sys::getProcessTriple());
   if (!triple.empty() &&
-      (wanted.getArch() != host.getArch() || wanted.getOS() != host.getOS()))
+      (wanted.getArch() != host.getArch() || wanted.getOS() != host.getOS() ||
+       (wanted.hasEnvironment() &&
+        wanted.getEnvironment() != host.getEnvironment())))
     command.append({target, "-nostdlib"});
   else
     command.append({"-Wl,--as-needed", "-lm", "-fopenmp"});
   std::string problem;
-  bool linked = sys::ExecuteAndWait(command.front(), command, std::nullopt, {},
-                                    0, 0, &problem) == 0;
-  std::string library = linked ? readFile(output)->getBuffer().str() : "";
-  orFail(errorCodeToError(sys::fs::remove_directories(folder)));
-  if (!linked)
+  if (sys::ExecuteAndWait(command.front(), command, std::nullopt, {}, 0, 0,
+                          &problem) != 0)
     fail("can't link " + name + " with " DEEP_TILE_CLANG ". " + problem);
-  return library;
+  return readFile(output)->getBuffer().str();
 }
 
 static jit::Format formatOf(StringRef path) {
@@ -101,9 +104,10 @@ void compile(Program program, const CompileRequest &request) {
   if (sys::path::extension(request.output) == ".so")
     bytes = linkSharedLibrary(bytes, sys::path::filename(request.output),
                               program.options.triple);
-  output.write(bytes);
+  output.stage(bytes);
   if (header)
     header->write(formatHeader(functions));
+  output.commit();
 }
 
 } // namespace deeptile::tool

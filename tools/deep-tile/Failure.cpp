@@ -21,6 +21,8 @@ static void report(const Twine &message) {
 
 void fail(const Twine &message) {
   report(message);
+  // These remove the temporary files.
+  sys::RunInterruptHandlers();
   std::exit(1);
 }
 

@@ -1,9 +1,4 @@
 //===- Failure.h - How the tool stops on an error ---------------*- C++ -*-===//
-//
-// Output files are written last and whole, so stopping never leaves anything to
-// clean up.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef DEEPTILE_TOOLS_DEEP_TILE_FAILURE_H
 #define DEEPTILE_TOOLS_DEEP_TILE_FAILURE_H
@@ -12,7 +7,7 @@
 
 namespace deeptile::tool {
 
-/// Prints `message` and exits with status 1.
+/// Prints `message`, removes temporary files, and exits with status 1.
 [[noreturn]] void fail(const llvm::Twine &message);
 
 /// Fails on an error, with `context` before its message.

@@ -5,8 +5,10 @@
 #include "tools/deep-tile/Failure.h"
 
 #include "llvm/ADT/StringSet.h"
-#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/raw_ostream.h"
+
+#include <csignal>
 
 using namespace llvm;
 namespace fs = llvm::sys::fs;
@@ -18,37 +20,58 @@ std::unique_ptr<MemoryBuffer> readFile(const Twine &path) {
                 "can't read " + path + ": ");
 }
 
+static bool isStream(StringRef name) {
+  return name == "-" || name == "/dev/null";
+}
+
 OutputFile::OutputFile(StringRef name) : path(name) {
-  if (name == "-" || name == "/dev/null")
+  if (isStream(name))
     return;
   std::string context = "can't write " + name.str() + ": ";
   if (name.empty())
     fail("an output's name is empty");
-  static StringSet<> claimed;
-  if (!claimed.insert(name).second)
-    fail(context + "it is named for two outputs");
   // The file is replaced by a rename, which would destroy a link or a device,
   // and would ignore a read-only mode.
+  SmallString<128> target;
   if (fs::exists(name)) {
     if (!fs::is_regular_file(name))
       fail(context + "it is not a regular file");
-    SmallString<128> target;
     orFail(errorCodeToError(fs::real_path(name, target)), context);
     orFail(errorCodeToError(fs::access(target, fs::AccessMode::Write)),
            context);
-    path = target.str();
+  } else {
+    StringRef folder = sys::path::parent_path(name);
+    orFail(
+        errorCodeToError(fs::real_path(folder.empty() ? "." : folder, target)),
+        context);
+    sys::path::append(target, sys::path::filename(name));
   }
+  path = target.str();
+  static StringSet<> claimed;
+  if (!claimed.insert(path).second)
+    fail(context + "it is named for two outputs");
   orFail(orFail(fs::TempFile::create(path + ".%%%%%%"), context).discard(),
          context);
 }
 
-void OutputFile::write(StringRef contents) const {
-  orFail(writeToOutput(path,
-                       [&](raw_ostream &os) {
-                         os << contents;
-                         return Error::success();
-                       }),
-         "can't write ");
+void OutputFile::stage(StringRef contents) {
+  if (path == "-")
+    outs() << contents;
+  if (isStream(path))
+    return;
+  // A limit on the size of files is then an error like a full disk.
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  std::string context = "can't write " + path + ": ";
+  staged = orFail(fs::TempFile::create(path + ".%%%%%%"), context);
+  raw_fd_ostream os(staged->FD, /*shouldClose=*/false);
+  os << contents;
+  os.flush();
+  orFail(errorCodeToError(os.error()), context);
+}
+
+void OutputFile::commit() {
+  if (staged)
+    orFail(staged->keep(path), "can't write " + path + ": ");
 }
 
 } // namespace deeptile::tool

@@ -3,6 +3,7 @@
 #ifndef DEEPTILE_TOOLS_DEEP_TILE_FILES_H
 #define DEEPTILE_TOOLS_DEEP_TILE_FILES_H
 
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 #include <string>
@@ -18,10 +19,18 @@ class OutputFile {
 public:
   /// "-" is standard output.
   explicit OutputFile(llvm::StringRef name);
-  void write(llvm::StringRef contents) const;
+  /// Writes beside the file. A command stages all its outputs before it
+  /// commits any, so that a full disk leaves them all as they were.
+  void stage(llvm::StringRef contents);
+  void commit();
+  void write(llvm::StringRef contents) {
+    stage(contents);
+    commit();
+  }
 
 private:
   std::string path;
+  std::optional<llvm::sys::fs::TempFile> staged;
 };
 
 } // namespace deeptile::tool

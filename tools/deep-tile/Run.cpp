@@ -5,6 +5,7 @@
 #include "tools/deep-tile/Failure.h"
 #include "tools/deep-tile/Files.h"
 #include "tools/deep-tile/Npy.h"
+#include "tools/deep-tile/Outputs.h"
 #include "tools/deep-tile/Shapes.h"
 #include "tools/deep-tile/Survey.h"
 #include "tools/deep-tile/Timing.h"
@@ -97,7 +98,9 @@ void run(const Program &program, const RunRequest &request) {
   if (request.bench)
     bench(kernel, arguments, specialized, program.options, os);
   for (auto [file, output] : zip_first(files, outputs))
-    file.write(formatNpy(output.buffer));
+    file.stage(formatNpy(output.buffer));
+  for (OutputFile &file : files)
+    file.commit();
 }
 
 } // namespace deeptile::tool

@@ -3,6 +3,7 @@
 #include "tools/deep-tile/Shapes.h"
 
 #include "analysis/readers/Contraction.h"
+#include "tools/deep-tile/Arguments.h"
 #include "tools/deep-tile/Failure.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -142,10 +143,7 @@ static void checkMemory(func::FuncOp function,
   };
   add(function.getArguments(), signature.arguments);
   add(terminator.getOperands(), signature.results);
-  if (bytes > static_cast<double>(jit::physicalMemory()))
-    fail(llvm::formatv("the arguments and results take {0:F0} MiB, too large "
-                       "for this machine's {1} MiB of memory",
-                       bytes / (1 << 20), jit::physicalMemory() >> 20));
+  requireMemory(bytes);
 }
 
 void keepOnly(jit::Module &module, StringRef entry) {

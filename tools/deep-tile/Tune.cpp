@@ -12,6 +12,7 @@
 #include "tools/deep-tile/Commands.h"
 #include "tools/deep-tile/Failure.h"
 #include "tools/deep-tile/Files.h"
+#include "tools/deep-tile/Outputs.h"
 #include "tools/deep-tile/Shapes.h"
 #include "tools/deep-tile/Survey.h"
 #include "tools/deep-tile/Timing.h"
@@ -19,6 +20,7 @@
 
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/WithColor.h"
@@ -129,9 +131,18 @@ static std::pair<double, double> race(jit::Call &holder, jit::Call &challenger,
 static std::vector<Search> listSearches(const Survey &found) {
   std::vector<Search> searches;
   StringMap<size_t> byProblem;
+  // A function that is called at several sizes has one plan: the costliest's.
+  MapVector<int64_t, const Finding *> bySource;
   for (const Finding &finding : found.findings) {
     if (finding.choices.empty() || !finding.source)
       continue;
+    const Finding *&held = bySource[*finding.source];
+    if (!held || held->choices.back().estimate.cycles <
+                     finding.choices.back().estimate.cycles)
+      held = &finding;
+  }
+  for (auto [source, costliest] : bySource) {
+    const Finding &finding = *costliest;
     const Choice &choice = finding.choices.back();
     std::string key = formatv("{0} {1} {2} {3}", formatExtents(finding.problem),
                               formatTypes(finding.problem), choice.plan.spell(),
@@ -145,7 +156,7 @@ static std::vector<Search> listSearches(const Survey &found) {
       search.proposeNeighbours();
       search.proposeRanked();
     }
-    searches[entry->second].sources.push_back(*finding.source);
+    searches[entry->second].sources.push_back(source);
   }
   return searches;
 }

@@ -153,7 +153,9 @@ Module Module::clone() const {
 
 std::string Module::str() const {
   std::string text;
-  llvm::raw_string_ostream(text) << op() << "\n";
+  llvm::raw_string_ostream os(text);
+  // Unlike <<, this prints the resources too.
+  op()->print(os);
   return text;
 }
 

@@ -1,6 +1,6 @@
 //===- Reference.cpp - An untiled lowering to check against ---------------===//
 //
-// It shares no pass with the pipeline, so that a fault in one can't hide in
+// It shares none of DeepTile's passes, so that a fault in one can't hide in
 // both results.
 //
 //===----------------------------------------------------------------------===//
