@@ -195,7 +195,10 @@ int64_t countOperations(Operation *op) {
     return 0;
   bool function = isa<math::MathDialect>(op->getDialect()) &&
                   !isa<math::FmaOp, math::AbsFOp, math::AbsIOp>(op);
-  return function || isa<arith::DivFOp, arith::DivSIOp, arith::DivUIOp>(op)
+  return function || isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp,
+                         arith::DivUIOp, arith::RemSIOp, arith::RemUIOp,
+                         arith::CeilDivSIOp, arith::CeilDivUIOp,
+                         arith::FloorDivSIOp>(op)
              ? kFunctionOperations
              : 1;
 }

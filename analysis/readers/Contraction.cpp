@@ -4,7 +4,6 @@
 
 #include "analysis/readers/ProblemReader.h"
 
-#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -144,11 +143,15 @@ bool isInsideNest(Operation *op) {
   return anyAncestor(op, [](Operation *at) { return at->hasAttr(kNestAttr); });
 }
 
+bool runsInParallel(Operation *op) {
+  // A loop that reduces keeps its order by staying serial.
+  return isa<scf::ForallOp>(op) ||
+         (isa<scf::ParallelOp>(op) && op->getNumResults() == 0) ||
+         op->getName().getStringRef() == "omp.parallel";
+}
+
 bool isInsideParallelLoop(Operation *op) {
-  return anyAncestor(op, [](Operation *at) {
-    return isa<scf::ForallOp, scf::ParallelOp, affine::AffineParallelOp>(at) ||
-           at->getName().getStringRef() == "omp.parallel";
-  });
+  return anyAncestor(op, runsInParallel);
 }
 
 } // namespace deeptile

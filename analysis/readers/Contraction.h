@@ -47,8 +47,10 @@ bool isContraction(mlir::linalg::LinalgOp op);
 /// `op` as a contraction, or the reason that it must stay as it is.
 llvm::Expected<Contraction> matchContraction(mlir::linalg::LinalgOp op);
 
-/// Whether `op` is part of a nest, or runs on the threads of a parallel loop.
 bool isInsideNest(mlir::Operation *op);
+
+/// Whether the pipeline shares the body of `op` among threads.
+bool runsInParallel(mlir::Operation *op);
 bool isInsideParallelLoop(mlir::Operation *op);
 
 } // namespace deeptile

@@ -3,10 +3,8 @@
 #include "analysis/readers/Decisions.h"
 
 #include "analysis/model/Planner.h"
-
 #include "analysis/readers/PinReader.h"
 
-#include "mlir/Dialect/MemRef/Utils/MemRefUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 
 using namespace mlir;
@@ -33,8 +31,13 @@ memref::GlobalOp findConstant(const Contraction &match, Operand factor) {
         (dim.dynamic || (dim.strides[factor] == 0 && dim.extent > 1)))
       return nullptr;
 
-  auto get = memref::skipViewLikeOps(cast<MemrefValue>(input))
-                 .getDefiningOp<memref::GetGlobalOp>();
+  // The offset of a memref.view does not show in any type.
+  while (auto view = input.getDefiningOp<ViewLikeOpInterface>()) {
+    if (isa<memref::ViewOp>(view))
+      return nullptr;
+    input = view.getViewSource();
+  }
+  auto get = input.getDefiningOp<memref::GetGlobalOp>();
   if (!get || get.getType().getElementType() != type.getElementType())
     return nullptr;
   auto global = SymbolTable::lookupNearestSymbolFrom<memref::GlobalOp>(
@@ -56,8 +59,8 @@ class ConstantUses {
 public:
   ConstantUses(Operation *root, ArrayRef<Decision> decisions);
 
-  /// The problem of `match`, with the factors marked that may be packed.
-  Problem describe(const Contraction &match);
+  /// `problem`, which is one of `match`, with what is known of its constants.
+  Problem describe(const Contraction &match, Problem problem);
   /// Makes `problem` and `pins` keep to the layouts that are already chosen.
   void constrain(const Contraction &match, Problem &problem, Pins &pins);
   void record(const Contraction &match, const PlannedVariant &variant);
@@ -124,8 +127,7 @@ ConstantUses::Constant *ConstantUses::find(memref::GlobalOp global) {
              : nullptr;
 }
 
-Problem ConstantUses::describe(const Contraction &match) {
-  Problem problem = match.problem;
+Problem ConstantUses::describe(const Contraction &match, Problem problem) {
   for (Operand factor : kFactors) {
     memref::GlobalOp global = findConstant(match, factor);
     if (!global)
@@ -143,10 +145,11 @@ void ConstantUses::constrain(const Contraction &match, Problem &problem,
   for (Operand factor : kFactors) {
     Constant *constant = find(findConstant(match, factor));
     std::optional<Plan> first = constant ? constant->first : std::nullopt;
-    bool packed =
-        constant && (!first || first->packing(factor) == Packing::Constant);
-    problem.factor(factor).constant = packed;
-    if (!packed || !first || pins[Setting::InstructionId] ||
+    if (!first)
+      continue;
+    if (first->packing(factor) != Packing::Constant)
+      problem.factor(factor).constant = false;
+    if (!problem.factor(factor).constant || pins[Setting::InstructionId] ||
         pins[Setting::VectorAxis] || !first->instruction().computes(problem))
       continue;
     Axis axis = ownAxis(factor);
@@ -173,9 +176,12 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
   decision.pins = *pins;
   if (isInsideParallelLoop(decision.op))
     target.threads = 1;
-  std::vector<Variant> variants = listVariants(constants.describe(match));
+  std::vector<Variant> variants =
+      listVariants(constants.describe(match, match.problem));
   if (!match.smallScalars.empty()) {
-    variants.insert(variants.begin(), listVariants(match.wideProblem).back());
+    variants.insert(
+        variants.begin(),
+        listVariants(constants.describe(match, match.wideProblem)).back());
     variants[0].largeScalars = true;
   }
   // The general variant goes first, as it chooses the constants' layout.

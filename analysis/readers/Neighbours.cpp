@@ -25,6 +25,13 @@ static Operation *nearestAccess(Operation *op, bool forwards) {
 
 Fill findFill(linalg::LinalgOp contraction) {
   Value init = contraction.getDpsInits()[0];
+  // The nest would fill only the elements that the contraction writes.
+  OpOperand *result = contraction.getDpsInitOperand(0);
+  for (auto [index, size] :
+       llvm::zip(contraction.getMatchingIndexingMap(result).getResults(),
+                 contraction.getShape(result)))
+    if (!isa<AffineDimExpr>(index) && size != 1)
+      return {};
   if (SplatElementsAttr splat; matchPattern(init, m_Constant(&splat)))
     return {splat.getSplatValue<Attribute>(), nullptr};
   bool onTensors = contraction.hasPureTensorSemantics();

@@ -1,16 +1,14 @@
 //===- Bufferize.cpp - From tensors to buffers ----------------------------===//
 //
-// Upstream's one-shot bufferization writes into arguments, may return one
-// buffer twice and frees nothing; its deallocation refuses programs that free
-// their own buffers. This pass sets both up to keep DeepTile's promises.
+// Upstream's one-shot bufferization writes into arguments, and gives each
+// elementwise op a buffer of its own. This pass sets it up to do neither.
 //
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
+#include "passes/graph/Deallocation.h"
 #include "passes/graph/Graph.h"
 
-#include "mlir/Dialect/Bufferization/IR/BufferDeallocationOpInterface.h"
-#include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
 #include "mlir/Dialect/Bufferization/Transforms/Passes.h"
@@ -94,108 +92,6 @@ static void computeInPlace(linalg::GenericOp op) {
     }
 }
 
-/// Copies each of the results at `positions` that may share its memory with an
-/// earlier one. Deallocation copies those that the function does not own.
-static void separateResults(func::FuncOp function,
-                            ArrayRef<unsigned> positions) {
-  BufferOriginAnalysis origins(function);
-  function.walk([&](func::ReturnOp op) {
-    OpBuilder builder(op);
-    SmallVector<Value> earlier;
-    for (unsigned position : positions) {
-      Value result = op.getOperand(position);
-      auto type = dyn_cast<MemRefType>(result.getType());
-      if (!type || llvm::all_of(earlier, [&](Value other) {
-            return origins.isSameAllocation(other, result) == false;
-          })) {
-        earlier.push_back(result);
-        continue;
-      }
-      Value copy = memref::AllocOp::create(
-          builder, op.getLoc(),
-          memref::getMixedSizes(builder, op.getLoc(), result),
-          type.getElementType());
-      memref::CopyOp::create(builder, op.getLoc(), result, copy);
-      op.setOperand(position, builder.createOrFold<memref::CastOp>(op.getLoc(),
-                                                                   type, copy));
-    }
-  });
-}
-
-static void markManual(Operation *op) {
-  op->setAttr(BufferizationDialect::kManualDeallocation,
-              UnitAttr::get(op->getContext()));
-}
-
-/// Leaves a program's buffers to the program, but for those that it turns into
-/// tensors without ever freeing anything.
-static void markOwnBuffers(func::FuncOp function) {
-  bool frees = false;
-  function.walk([&](memref::DeallocOp op) {
-    frees = true;
-    markManual(op);
-  });
-  function.walk([&](memref::AllocOp op) {
-    if (frees ||
-        llvm::none_of(op->getUsers(), llvm::IsaPred<bufferization::ToTensorOp>))
-      markManual(op);
-  });
-}
-
-/// The last op in its block to use `alloc`; null if the buffer leaves the
-/// block.
-static Operation *findLastUser(memref::AllocOp alloc,
-                               const BufferViewFlowAnalysis &views) {
-  Operation *last = alloc;
-  for (Value alias : views.resolve(alloc))
-    for (Operation *user : alias.getUsers()) {
-      user = alloc->getBlock()->findAncestorOpInBlock(*user);
-      if (!user || user->hasTrait<OpTrait::IsTerminator>())
-        return nullptr;
-      if (last->isBeforeInBlock(user))
-        last = user;
-    }
-  // A contraction's operands are read until its epilogue is done.
-  for (Operation *next = last->getNextNode(); next;
-       next = next->getNextNode()) {
-    if (next->hasAttr(kEpilogueAttr))
-      return next;
-    if (!isMemoryEffectFree(next) && !isa<memref::AllocOp>(next))
-      break;
-  }
-  return last;
-}
-
-/// Frees each new buffer that stays in its block, right after its last use.
-/// Upstream's deallocation would free them all at the end, and takes quadratic
-/// time. Returns whether any other new buffer is left.
-static bool freeLocalBuffers(func::FuncOp function) {
-  const BufferViewFlowAnalysis views(function);
-  SmallVector<std::pair<memref::AllocOp, Operation *>> lastUsers;
-  function.walk([&](memref::AllocOp alloc) {
-    if (!alloc->hasAttr(BufferizationDialect::kManualDeallocation))
-      lastUsers.emplace_back(alloc, findLastUser(alloc, views));
-  });
-  bool escapes = false;
-  for (auto [alloc, last] : lastUsers) {
-    escapes |= !last;
-    if (!last)
-      continue;
-    OpBuilder builder(last->getNextNode());
-    markManual(alloc);
-    markManual(memref::DeallocOp::create(builder, alloc.getLoc(), alloc));
-  }
-  return escapes;
-}
-
-static SmallVector<unsigned> tensorPositions(TypeRange types) {
-  SmallVector<unsigned> positions;
-  for (auto [i, type] : llvm::enumerate(types))
-    if (isa<TensorType>(type))
-      positions.push_back(i);
-  return positions;
-}
-
 static LogicalResult bufferize(ModuleOp module) {
   IRRewriter rewriter(module.getContext());
   module.walk(protectArguments);
@@ -214,13 +110,6 @@ static LogicalResult bufferize(ModuleOp module) {
 }
 
 namespace {
-
-/// What must be remembered of a function once its tensors are gone.
-struct TensorUse {
-  func::FuncOp function;
-  SmallVector<unsigned> tensorResults;
-  bool receivesTensors = false;
-};
 
 /// Upstream visits functions in the order of a pointer hash, which decides the
 /// names and the order of the globals that it makes. This puts those that are
@@ -255,34 +144,14 @@ struct BufferizePass : impl::BufferizePassBase<BufferizePass> {
     memref::populateExpandReallocPatterns(reallocs);
     walkAndApplyPatterns(module, std::move(reallocs));
 
-    SmallVector<TensorUse> uses;
-    for (auto function : module.getOps<func::FuncOp>()) {
-      if (function.isExternal())
-        continue;
-      TensorUse &use = uses.emplace_back(
-          TensorUse{function, tensorPositions(function.getResultTypes())});
-      markOwnBuffers(function);
-      function.walk([&](CallOpInterface call) {
-        use.receivesTensors |= !tensorPositions(call->getResultTypes()).empty();
-      });
-    }
+    Deallocation deallocation(module);
     SymbolTable before(module);
     if (failed(bufferize(module)))
       return signalPassFailure();
     renumberConstants(module, before);
 
-    SymbolTableCollection symbols;
-    for (const TensorUse &use : uses) {
-      separateResults(use.function, use.tensorResults);
-      if ((freeLocalBuffers(use.function) || use.receivesTensors ||
-           !use.tensorResults.empty()) &&
-          failed(bufferization::deallocateBuffersOwnershipBased(
-              use.function, bufferization::DeallocationOptions(), symbols)))
-        return signalPassFailure();
-    }
-    module.walk([](Operation *op) {
-      op->removeDiscardableAttr(BufferizationDialect::kManualDeallocation);
-    });
+    if (failed(deallocation.run()))
+      signalPassFailure();
   }
 };
 

@@ -1,5 +1,6 @@
 target_sources(DeepTilePasses PRIVATE
   Bufferize.cpp
+  Deallocation.cpp
   Decompose.cpp
   Fuse.cpp
   Graph.cpp

@@ -41,8 +41,7 @@ static bool isCheap(GenericOp op) {
          llvm::all_of(op.getBody()->without_terminator(), [](Operation &inner) {
            return isa<linalg::IndexOp>(inner) ||
                   (isa_and_present<arith::ArithDialect>(inner.getDialect()) &&
-                   !isa<arith::DivFOp, arith::RemFOp, arith::DivSIOp,
-                        arith::RemSIOp>(inner));
+                   countOperations(&inner) <= 1);
          });
 }
 

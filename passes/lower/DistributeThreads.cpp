@@ -6,6 +6,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "analysis/readers/Contraction.h"
 #include "analysis/readers/TargetReader.h"
 #include "passes/Passes.h"
 #include "passes/lower/Lower.h"
@@ -130,9 +131,8 @@ struct DistributeThreadsPass
         {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
     SmallVector<LoopLikeOpInterface> loops;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
-      if (!isa<scf::ForallOp, scf::ParallelOp, omp::ParallelOp>(op))
+      if (!runsInParallel(op))
         return WalkResult::advance();
-      // A loop with results reduces, and keeps its order by staying serial.
       if (!isa<omp::ParallelOp>(op) && op->getNumResults() == 0)
         loops.push_back(cast<LoopLikeOpInterface>(op));
       return WalkResult::skip();

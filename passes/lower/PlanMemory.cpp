@@ -277,6 +277,13 @@ static Operation *markStart(Block &block) {
   return arith::ConstantIndexOp::create(builder, block.front().getLoc(), 0);
 }
 
+/// Whether `scope` calls nothing. Stack arenas would add up along a chain of
+/// calls.
+static bool isLeaf(Operation *scope) {
+  return !scope->walk([](func::CallOp) { return WalkResult::interrupt(); })
+              .wasInterrupted();
+}
+
 static void planStack(Block &block) {
   SmallVector<Temporary> small = collect(block);
   llvm::erase_if(small, [](const Temporary &temporary) {
@@ -325,7 +332,8 @@ static void planThreads(omp::ParallelOp region) {
     return;
   region->removeAttr(kMaxTeamAttr);
   Block &block = region.getRegion().front();
-  planStack(block);
+  if (isLeaf(region))
+    planStack(block);
   const SmallVector<Temporary> sized = collectSized(block, region);
   if (!sized.empty())
     Arena(assignSlots(sized, INT64_MAX), region)
@@ -371,13 +379,9 @@ namespace {
 struct PlanMemoryPass : impl::PlanMemoryPassBase<PlanMemoryPass> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>()) {
-      // Stack arenas would add up along a chain of calls.
-      bool isLeaf =
-          !function.walk([](func::CallOp) { return WalkResult::interrupt(); })
-               .wasInterrupted();
       function.walk(checkSize);
       function.walk(planThreads);
-      if (isLeaf && !function.isExternal())
+      if (isLeaf(function) && !function.isExternal())
         planStack(function.front());
       for (Block &block : function)
         planHeap(block);

@@ -91,7 +91,6 @@ static bool isTiny(LLVM::LLVMFuncOp function, const SymbolTable &symbols) {
 /// So it gets a copy of a tiny function, and calls any other directly, not
 /// through the dynamic linker's table.
 static void shortenCInterfaces(ModuleOp module) {
-
   SymbolTable symbols(module);
   for (auto wrapper : module.getOps<LLVM::LLVMFuncOp>()) {
     StringRef name = wrapper.getName();

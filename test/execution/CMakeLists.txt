@@ -16,11 +16,13 @@ set_property(SOURCE support/Process.cpp PROPERTY COMPILE_DEFINITIONS
 add_executable(deep-tile-differential Differential.cpp)
 target_link_libraries(deep-tile-differential PRIVATE DeepTileTestSupport)
 add_test(NAME differential COMMAND deep-tile-differential --cases=200)
+# Teams as large as the plans ask for, on any machine.
+set_property(TEST differential PROPERTY ENVIRONMENT OMP_NUM_THREADS=8)
 
 add_executable(DeepTileExecutionTests
   FormsTest.cpp FusionTest.cpp InstructionsTest.cpp MemRefsTest.cpp
-  MathTest.cpp ModelsTest.cpp PipelineTest.cpp PromisesTest.cpp
-  ReferenceTest.cpp TypesTest.cpp)
+  MathTest.cpp ModelsTest.cpp PipelineTest.cpp PlansTest.cpp
+  PromisesTest.cpp ReferenceTest.cpp TypesTest.cpp)
 target_link_libraries(DeepTileExecutionTests PRIVATE
   DeepTileTestSupport GTest::gmock GTest::gtest_main)
 # The tests only describe programs, so optimizing them would save no time.

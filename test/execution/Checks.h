@@ -50,6 +50,20 @@ inline Array addMatmul(Program &p, const Array &a, const Array &b,
   return p.op("mk,kn->mn", {a, b}, out, multiplyAdd, {"matmul", "", pins});
 }
 
+/// An einsum on small sizes that divide nothing.
+inline Case form(const std::string &spec, const std::string &op = "generic") {
+  return einsum(spec, {{'b', 3},
+                       {'c', 2},
+                       {'m', 7},
+                       {'n', 19},
+                       {'k', 11},
+                       {'x', 4},
+                       {'y', 5},
+                       {'z', 3},
+                       {'l', 2}})
+      .with(&Case::op, op);
+}
+
 /// Blocks that divide nothing, so that a small problem has several of each.
 inline const std::string kSmallBlocks = "MBlock = 12, NBlock = 20, KBlock = 9";
 inline const std::string kSplitK = "KThreads = 3, KBlock = 4";

@@ -1,4 +1,4 @@
-//===- FormsTest.cpp - Every op, layout, size and plan --------------------===//
+//===- FormsTest.cpp - Every op, layout and size --------------------------===//
 
 #include "test/execution/Checks.h"
 
@@ -6,19 +6,6 @@
 
 namespace deeptile::test {
 namespace {
-
-Case form(const std::string &spec, const std::string &op = "generic") {
-  return einsum(spec, {{'b', 3},
-                       {'c', 2},
-                       {'m', 7},
-                       {'n', 19},
-                       {'k', 11},
-                       {'x', 4},
-                       {'y', 5},
-                       {'z', 3},
-                       {'l', 2}})
-      .with(&Case::op, op);
-}
 
 TEST(Forms, SizesFromZeroUp) {
   Programs programs;
@@ -135,122 +122,6 @@ TEST(Forms, OneDynamicKernelServesEverySize) {
     EXPECT_TRUE(succeeds(checkKernel(kernel, sized(1, 300, 1100))));
     EXPECT_TRUE(succeeds(checkKernel(kernel, sized(310, 9, 530))));
   }
-}
-
-TEST(Plans, EveryPackingAndVectorAxis) {
-  Programs programs;
-  for (int axis = 1; axis <= 3; ++axis)
-    for (int packing = 1; packing <= 4; ++packing)
-      programs.push_back(
-          matmul(27, 43, 21)
-              .with(&Case::spec, packing % 2 ? "mk,kn->mn" : "km,nk->mn")
-              .with(&Case::pins,
-                    llvm::formatv("{0}, vectorAxis = {1}, packA = {2}, "
-                                  "packB = {3}, packC = {4}",
-                                  kSmallBlocks, axis, packing,
-                                  1 + ((packing + axis) % 4),
-                                  1 + (packing / 3))));
-  EXPECT_TRUE(areTiledRight(programs));
-}
-
-TEST(Plans, ThreadsAndBlocksThatDivideNothing) {
-  Programs programs;
-  for (const char *pins :
-       {"BatchThreads = 2", "MThreads = 3, NThreads = 2", "KThreads = 3",
-        "BatchThreads = 2, MThreads = 2, NThreads = 2, KThreads = 2",
-        "MThreads = 16", "KThreads = 16", "MBlock = 1, NBlock = 1, KBlock = 1",
-        "innermostMBlock = 64, innermostNBlock = 64, innermostKBlock = 64",
-        "innermostMBlock = 5, innermostNBlock = 7, innermostKBlock = 3",
-        "NBlock = 4, innermostNBlock = 16",
-        "MBlock = 4, NBlock = 8, outerBlockAxis = 1, outerTileAxis = 2",
-        "MBlock = 4, NBlock = 8, outerBlockAxis = 2, outerTileAxis = 1"})
-    programs.push_back(
-        form("bmk,bkn->bmn").with(&Case::pins, pins).with(&Case::fill, 1.5));
-  EXPECT_TRUE(areTiledRight(programs));
-}
-
-TEST(Plans, ASplitKIsNotRefusedForTheSizesThatWereGuessed) {
-  EXPECT_TRUE(areRight(
-      {einsum("bmk,bkn->bmn", {{'b', 2}, {'m', 3}, {'n', 5}, {'k', 2}})
-           .with(&Case::types, "i64 i64 i64")
-           .with(&Case::dynamic, "bmn")
-           .with(
-               &Case::pins,
-               "BatchThreads = 1, MThreads = 2, NThreads = 2, KThreads = 3, "
-               "innermostMBlock = 31, innermostNBlock = 16, vectorAxis = 2")}));
-}
-
-TEST(Plans, SpreadLoopsTakeEveryElementOnce) {
-  Programs programs;
-  for (const char *pins :
-       {"spreadLoop = 2, vectorAxis = 2, innermostMBlock = 4, packA = 1",
-        "spreadLoop = 3, vectorAxis = 3, innermostNBlock = 3, outerTileAxis = "
-        "2, packB = 2, packC = 2",
-        "spreadLoop = 4, vectorAxis = 2, KBlock = 8, packA = 2, packB = 2"}) {
-    // The mask reads its position, which is no longer the loop's.
-    Case spread = matmul(23, 25, 35)
-                      .with(&Case::pins, pins)
-                      .with(&Case::epilogues, {Epilogue::Mask});
-    programs.push_back(spread);
-    programs.push_back(spread.with(&Case::dynamic, "mnk"));
-  }
-  EXPECT_TRUE(areTiledRight(programs));
-}
-
-TEST(Plans, PrefetchingTheNextBlockChangesNothing) {
-  Programs programs;
-  for (const char *packing : {"packA = 1, packC = 1", "packA = 2, packC = 2"}) {
-    Case ahead = form("bmk,bkn->bmn")
-                     .with(&Case::pins, kSmallBlocks +
-                                            ", prefetchA = 2, prefetchB = 2, "
-                                            "prefetchC = 2, packB = 2, " +
-                                            packing);
-    programs.push_back(ahead);
-    programs.push_back(ahead.with(&Case::dynamic, "bmnk"));
-  }
-  EXPECT_TRUE(areTiledRight(programs));
-}
-
-TEST(Plans, NarrowTilesUseTheirSpareLanes) {
-  Programs programs;
-  for (int64_t n : {1, 2, 3, 4, 18})
-    for (int64_t k : {4, 21})
-      for (const char *types : {"f32 f32 f32", "f64 f64 f64"})
-        programs.push_back(matmul(7, n, k)
-                               .with(&Case::types, types)
-                               .with(&Case::pins,
-                                     "vectorAxis = 2, innermostMBlock = 7, "
-                                     "innermostNBlock = 8, packA = 1"));
-  EXPECT_TRUE(areRight(programs));
-}
-
-TEST(Plans, StaggeredHalvesCoverEveryRestOfK) {
-  Programs programs;
-  for (int64_t k : {17, 18, 19, 20, 41}) {
-    // The last block of K may be shorter than what the halves take.
-    Case tall =
-        matmul(11, 29, k)
-            .with(&Case::fill, std::nullopt)
-            .with(&Case::pins,
-                  "vectorAxis = 2, innermostMBlock = 5, innermostNBlock = 16, "
-                  "KBlock = 20, innermostKBlock = " +
-                      std::to_string(k % 4 + 1));
-    programs.push_back(tall);
-    programs.push_back(tall.with(&Case::dynamic, "nk"));
-  }
-  EXPECT_TRUE(areRight(programs));
-}
-
-TEST(Plans, PackedRowsMayEndByOverlapping) {
-  Programs programs;
-  for (const char *spec : {"mk,kn->mn", "mk,nk->mn"})
-    for (int64_t size : {3, 7, 11, 15, 19, 29})
-      programs.push_back(
-          matmul(5, size, size)
-              .with(&Case::spec, spec)
-              .with(&Case::pins, "vectorAxis = 2, innermostNBlock = 16, packA "
-                                 "= 2, packB = 2"));
-  EXPECT_TRUE(areRight(programs));
 }
 
 TEST(Fills, AreCountedOnceWhenKIsSplit) {

@@ -212,6 +212,21 @@ func.func @parallel_loops(%x: tensor<?x40xf32>) -> tensor<?x40xf32> {
   return %y : tensor<?x40xf32>
 }
 
+// The product goes to one row, and the fill to all of them.
+func.func @first_row(%x: tensor<5xf32>, %w: tensor<5x8xf32>, %start: f32) -> tensor<4x8xf32> {
+  %empty = tensor.empty() : tensor<4x8xf32>
+  %filled = linalg.fill ins(%start : f32) outs(%empty : tensor<4x8xf32>) -> tensor<4x8xf32>
+  %y = linalg.generic {iterator_types = ["parallel", "reduction"], indexing_maps = [
+      affine_map<(n, k) -> (k)>, affine_map<(n, k) -> (k, n)>, affine_map<(n, k) -> (0, n)>]}
+      ins(%x, %w : tensor<5xf32>, tensor<5x8xf32>) outs(%filled : tensor<4x8xf32>) {
+  ^bb0(%a: f32, %b: f32, %sum: f32):
+    %product = arith.mulf %a, %b : f32
+    %next = arith.addf %sum, %product : f32
+    linalg.yield %next : f32
+  } -> tensor<4x8xf32>
+  return %y : tensor<4x8xf32>
+}
+
 func.func @single_number(%x: tensor<5x1xf32>) -> tensor<5x1xf32> {
   %bias = arith.constant dense_resource<bias> : tensor<1xf32>
   %empty = tensor.empty() : tensor<5x1xf32>

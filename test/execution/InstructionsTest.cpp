@@ -6,6 +6,7 @@
 #include "tools/jit/Emit.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
 namespace deeptile {
@@ -72,6 +73,30 @@ TEST_P(Row, IsRightOnTheHostOrUnderEmulation) {
 TEST_P(Row, IsRightWhenExpanded) {
   options.expandInstructions = true;
   EXPECT_TRUE(areRight(programs(), options));
+}
+
+/// Of sign tables: each way to fill them, with each factor as the columns.
+TEST(Tables, AreRightInEveryLayout) {
+  const Cpu &host = allCpus().front();
+  Programs programs;
+  for (const Instruction &row : instructionTable())
+    for (const char *spec : {"mk,kn->mn", "mk,nk->mn", "km,kn->mn"})
+      for (int axis : {1, 2}) {
+        if (row.form != Instruction::Tables || !row.runsOn(host.target))
+          continue;
+        Case c =
+            matmul(43, 77, 107)
+                .with(&Case::spec, spec)
+                .with(&Case::types, typesOf(row))
+                .with(&Case::pins,
+                      llvm::formatv(
+                          "instruction = {0}, vectorAxis = {1}, KBlock = 70",
+                          row.id, axis));
+        programs.push_back(axis == 1 ? c : c.with(&Case::dynamic, "mnk"));
+      }
+  if (programs.empty())
+    GTEST_SKIP() << "the host has no such row";
+  EXPECT_TRUE(areRight(programs));
 }
 
 /// Of the loops that are one basic block, the one with most of `mnemonic`.

@@ -141,5 +141,25 @@ TEST(Rounding, FromF64ToBF16HappensOnce) {
   }
 }
 
+TEST(Rounding, FromAnIntegerToBF16HappensOnce) {
+  std::vector<int64_t> x = {0, 5, -300, INT64_MIN, INT64_MAX};
+  for (int shift : {16, 40, 53})
+    for (int64_t tie : {int64_t{0x101} << shift, int64_t{0x103} << shift})
+      x.insert(x.end(), {tie, tie + 1, tie - 1, -tie, -tie - 1, 1 - tie});
+  for (bool isSigned : {false, true}) {
+    jit::Buffer y =
+        evaluate(compileMap(isSigned ? "arith.sitofp" : "arith.uitofp", "i64",
+                            "bf16", "tensor<?xi64> to tensor<?xbf16>"),
+                 x);
+    for (size_t i = 0; i < x.size(); ++i) {
+      llvm::APFloat expected(llvm::APFloat::BFloat());
+      expected.convertFromAPInt(llvm::APInt(64, x[i]), isSigned,
+                                llvm::APFloat::rmNearestTiesToEven);
+      EXPECT_EQ(y.data<uint16_t>()[i], expected.bitcastToAPInt().getZExtValue())
+          << x[i];
+    }
+  }
+}
+
 } // namespace
 } // namespace deeptile::test

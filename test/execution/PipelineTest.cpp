@@ -8,7 +8,8 @@
 namespace deeptile::test {
 namespace {
 
-std::vector<jit::Buffer> randomArguments(const jit::Signature &signature) {
+std::vector<jit::Buffer> randomArguments(const jit::Signature &signature,
+                                         bool flag = false) {
   std::vector<jit::Buffer> arguments;
   for (const jit::Parameter &parameter : signature.arguments) {
     jit::Shape sizes = parameter.layout.sizes;
@@ -16,6 +17,8 @@ std::vector<jit::Buffer> randomArguments(const jit::Signature &signature) {
     arguments.push_back(cantFail(jit::Buffer::allocate(
         parameter.type, sizes, jit::Placement::GuardAfter)));
     arguments.back().fillRandom(arguments.size());
+    if (sizes.empty() && parameter.type.bits == 1)
+      arguments.back().setInteger({}, flag ? 1 : 0);
   }
   return arguments;
 }
@@ -32,17 +35,20 @@ TEST(Pipeline, AgreesWithStockLowering) {
   std::vector<jit::Kernel> kernels = compileGraphs(jit::Lowering::Pipeline);
   std::vector<jit::Kernel> stock = compileGraphs(jit::Lowering::Reference);
   ASSERT_FALSE(kernels.empty());
-  for (auto [kernel, reference] : llvm::zip_equal(kernels, stock)) {
-    SCOPED_TRACE(kernel.signature().name);
-    std::vector<jit::Buffer> arguments = randomArguments(kernel.signature());
-    std::vector<jit::Buffer> actual = cantFail(kernel.run(arguments));
-    std::vector<jit::Buffer> fresh = randomArguments(kernel.signature());
-    std::vector<jit::Buffer> expected = cantFail(reference.run(fresh));
-    for (auto [ours, theirs] : llvm::zip_equal(actual, expected))
-      EXPECT_TRUE(succeeds(jit::compare(ours, theirs, {1e-5, 1e-5})));
-    for (auto [after, before] : llvm::zip_equal(arguments, fresh))
-      EXPECT_TRUE(succeeds(jit::compare(after, before)));
-  }
+  for (bool flag : {false, true})
+    for (auto [kernel, reference] : llvm::zip_equal(kernels, stock)) {
+      SCOPED_TRACE(kernel.signature().name);
+      std::vector<jit::Buffer> arguments =
+          randomArguments(kernel.signature(), flag);
+      std::vector<jit::Buffer> actual = cantFail(kernel.run(arguments));
+      std::vector<jit::Buffer> fresh =
+          randomArguments(kernel.signature(), flag);
+      std::vector<jit::Buffer> expected = cantFail(reference.run(fresh));
+      for (auto [ours, theirs] : llvm::zip_equal(actual, expected))
+        EXPECT_TRUE(succeeds(jit::compare(ours, theirs, {1e-5, 1e-5})));
+      for (auto [after, before] : llvm::zip_equal(arguments, fresh))
+        EXPECT_TRUE(succeeds(jit::compare(after, before)));
+    }
 }
 
 // Small ones take the 16-bit instructions, so these lie on both sides of that.

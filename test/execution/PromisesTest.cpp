@@ -1,6 +1,6 @@
 //===- PromisesTest.cpp - What generated code promises its callers --------===//
 //
-// Every other test also checks that no access leaves an operand, that arguments
+// checkKernel() also checks that no access leaves an operand, that arguments
 // come back unchanged, and that two calls agree.
 //
 //===----------------------------------------------------------------------===//
@@ -40,7 +40,9 @@ std::string llvmIrOf(const Program &program) {
 
 TEST(Promises, TheSameBitsHoweverManyThreadsOpenMPGives) {
   Executable executable;
-  ASSERT_TRUE(succeeds(executable.build(busyProgram(), quickOptions())));
+  jit::Options options = quickOptions();
+  options.threads = 6;
+  ASSERT_TRUE(succeeds(executable.build(busyProgram(), options)));
   std::string first = cantFail(executable.check());
   for (const char *setting :
        {"OMP_NUM_THREADS=1", "OMP_NUM_THREADS=5", "OMP_THREAD_LIMIT=1"})

@@ -49,7 +49,7 @@ TEST(Cost, FasterMemoryOnlyHelps) {
   expectOnlyHelps([](Sample &s) { s.target.memoryBytesPerCycle *= 2; });
 }
 
-TEST(Cost, AnEpilogueIsNeverFree) {
+TEST(Cost, DroppingTheEpilogueOnlyHelps) {
   expectOnlyHelps([](Sample &s) { s.problem.epilogueOperations = 0; });
 }
 

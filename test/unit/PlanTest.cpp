@@ -43,7 +43,8 @@ TEST(Instructions, TheFastestExactOneComesFirst) {
   EXPECT_EQ(first(kF32, kF32, kF32, avx2()), "fma-f32");
   EXPECT_EQ(first(kBF16, kBF16, kF32, avx2()), "fma-f32");
   EXPECT_EQ(first(kF16, kBF16, kF32, avx512()), "fma-f32");
-  EXPECT_EQ(first(kI8, kI8, kI32, avx2()), "avx2-i16");
+  EXPECT_EQ(first(kI8, kI8, kI32, avx2()), "avx2-i8");
+  EXPECT_EQ(first(kU8, kU8, kI32, avx2()), "avx2-i16");
   EXPECT_EQ(first(kI8, kU8, kI32, avx512()), "avx512vnni-u8-i8");
   EXPECT_EQ(first(kI32, kI8, kI32, avx512()), "portable-i32");
   EXPECT_EQ(first(kF32, kF32, kF32, allTargets().back()), "portable-f32");

@@ -57,3 +57,18 @@ func.func @variable(%a: memref<5x2xf32>, %c: memref<5x3xf32>) {
   linalg.matmul {packB = 4} ins(%a, %w : memref<5x2xf32>, memref<2x3xf32>) outs(%c : memref<5x3xf32>)
   return
 }
+
+// -----
+
+// Nor is a constant that is seen through a view of its bytes.
+// CHECK:       memref.global "private" constant @blob :
+// CHECK-NOT:   memref.global
+// CHECK-LABEL: func @bytes
+memref.global "private" constant @blob : memref<8xi8> = dense<[1, 2, 3, 4, 5, 6, 7, 8]>
+func.func @bytes(%a: memref<5x2xi8>, %c: memref<5x2xi32>) {
+  %four = arith.constant 4 : index
+  %blob = memref.get_global @blob : memref<8xi8>
+  %w = memref.view %blob[%four][] : memref<8xi8> to memref<2x2xi8>
+  linalg.matmul {packB = 4} ins(%a, %w : memref<5x2xi8>, memref<2x2xi8>) outs(%c : memref<5x2xi32>)
+  return
+}

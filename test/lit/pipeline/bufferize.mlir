@@ -53,3 +53,38 @@ func.func @handed_over(%x: f32) -> tensor<8xf32> {
   %y = bufferization.to_tensor %buffer restrict writable : memref<8xf32> to tensor<8xf32>
   return %y : tensor<8xf32>
 }
+
+// The same holds for what the program's functions return.
+// CHECK-LABEL: func @calls_for_memrefs
+// CHECK: %[[RESULTS:.*]]:2 = call @own_buffers
+// CHECK-NOT: dealloc
+// CHECK: memref.dealloc %[[RESULTS]]#1
+// CHECK-NOT: %[[RESULTS]]
+// CHECK: return
+func.func @calls_for_memrefs(%x: memref<8xf32>, %old: memref<8xf32>) -> tensor<8xf32> {
+  %same, %fresh = call @own_buffers(%x, %old) : (memref<8xf32>, memref<8xf32>) -> (memref<8xf32>, memref<8xf32>)
+  %t = bufferization.to_tensor %same restrict : memref<8xf32> to tensor<8xf32>
+  %y = math.exp %t : tensor<8xf32>
+  memref.dealloc %fresh : memref<8xf32>
+  return %y : tensor<8xf32>
+}
+
+// CHECK-LABEL: func @beside_a_tensor
+// CHECK: %[[OWN:.*]] = memref.alloc() : memref<3xf32>
+// CHECK: return %{{.*}}, %[[OWN]]
+func.func @beside_a_tensor(%x: tensor<8xf32>) -> (tensor<8xf32>, memref<3xf32>) {
+  %own = memref.alloc() : memref<3xf32>
+  return %x, %own : tensor<8xf32>, memref<3xf32>
+}
+
+// CHECK-LABEL: func @address_taken
+// CHECK: call @consume
+// CHECK: memref.dealloc
+func.func @address_taken(%x: tensor<8xf32>) {
+  %y = math.exp %x : tensor<8xf32>
+  %buffer = bufferization.to_buffer %y read_only : tensor<8xf32> to memref<8xf32>
+  %address = memref.extract_aligned_pointer_as_index %buffer : memref<8xf32> -> index
+  call @consume(%address) : (index) -> ()
+  return
+}
+func.func private @consume(index)
