@@ -13,8 +13,9 @@ def DeepTileContractionOp : Op<Transform_Dialect, "deep_tile.contraction", [
   let summary = "Plan each contraction of a handle and build its loop nest";
   let description = [{
     Does to each op of `target` what --deep-tile-contraction-op does, and takes
-    the same settings. It consumes `target`. `loops` gets the loops of the
-    nests, outermost first, and `tiles` the linalg ops that compute one tile.
+    the same settings, but packs no constant at compile time. It consumes
+    `target`. `loops` gets the loops of the nests, outermost first, and `tiles`
+    the linalg ops that compute one tile.
 
     If an op of `target` is not a contraction, or is empty, nothing changes and
     the failure is silenceable. A bad setting, or any other reason to decline,

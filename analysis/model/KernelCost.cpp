@@ -41,6 +41,8 @@ constexpr double kStaggerCycles = 12;
 constexpr double kRaggedCycles = 2.4;
 /// Cycles to reduce a register to one sum.
 constexpr double kReduceCycles = 1.6;
+/// Cycles to add up the two sets of sums of a paired row.
+constexpr double kMergeCycles = 1.2;
 /// Vector operations to fold one more step along K into a narrow vector.
 constexpr double kFoldOperations = 4.6;
 /// And to broadcast the elements of rows that share a register.
@@ -268,7 +270,7 @@ double KernelModel::endingCycles(const TileForm &form, int64_t height,
   if (form.staggered != 0)
     return kStaggerCycles;
   if (form.paired)
-    return sums / 2;
+    return kMergeCycles * sums;
   if (s.vectorAxis != Axis::K && form.folds == 1)
     return kBurstCycles * std::max(sums - kHiddenStores, 0.0);
   bool ragged = width > 2 && width % 4 != 0;

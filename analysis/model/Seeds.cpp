@@ -77,7 +77,7 @@ std::vector<Plan> PlanSpace::seeds() const {
     for (Axis outer : {Axis::M, Axis::N}) {
       Axis inner = across(outer);
       plan[Setting::OuterTileAxis] = code(outer);
-      plan[Setting::OuterBlockAxis] = code(inner);
+
       for (const Seed &seed :
            listSeeds(vectorAxis == inner && isSkinny(), transposes,
                      vectorAxis == outer && waitsForOperands())) {
@@ -87,6 +87,10 @@ std::vector<Plan> PlanSpace::seeds() const {
         plan[blockSetting(outer)] = seed.outerBlock;
         plan[blockSetting(inner)] = seed.innerBlock;
         plan[Setting::KBlock] = seed.kBlock;
+        // The larger packed block goes outside, so that it is packed only once.
+        bool outerIsLarger =
+            seed.outer == Packing::Block && seed.outerBlock > seed.innerBlock;
+        plan[Setting::OuterBlockAxis] = code(outerIsLarger ? outer : inner);
         plan[Setting::SpreadLoop] = seed.streams ? code(Axis::K) + 1 : 1;
         for (Operand operand : kOperands)
           plan[prefetchSetting(operand)] = seed.prefetches ? 2 : 1;

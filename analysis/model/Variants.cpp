@@ -15,8 +15,10 @@ static constexpr double kLargeWork = 1 << 26;
 /// arithmetic, and packing it would take as long again.
 static constexpr int64_t kFewRows = 12;
 
-/// Up to this many, packing it still takes a few percent of the time.
-static constexpr int64_t kSomeRows = 160;
+/// Up to this many, rounding the rows up to whole vectors wastes much, and up
+/// to this many, packing the other factor still takes a few percent of the
+/// time.
+static constexpr int64_t kRaggedRows = 56, kSomeRows = 160;
 
 /// Extents with which each axis comes to about `typical`, if it is dynamic. A
 /// batch grows by enough for twice `batchWork` multiply-adds.
@@ -104,9 +106,12 @@ std::vector<Variant> listVariants(const Problem &problem) {
       typical[axis] = extent;
       return typical;
     };
-    if (!staticPart(problem, {Axis::Batch, across(axis), Axis::K}) &&
-        !problem.factor(factorOf(across(axis))).constant)
-      add({axis}, kSomeRows, {with(107), with(83), with(41), with(17)});
+    if (staticPart(problem, {Axis::Batch, across(axis), Axis::K}) ||
+        problem.factor(factorOf(across(axis))).constant)
+      continue;
+    // The model is least sure of the first class, so its sizes reach past it.
+    add({axis}, kRaggedRows, {with(107), with(83), with(41), with(17)});
+    add({axis}, kSomeRows, {with(149), with(128), with(83), with(64)});
   }
   // The products of a batch are seldom large.
   if (problem.extent(Axis::Batch) > 1)

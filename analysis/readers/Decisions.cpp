@@ -203,7 +203,11 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
       return emitError(decision.op.getLoc())
              << "'MBlock', 'NBlock' and 'KBlock' ask for more than 1 GiB of "
                 "scratch memory along dynamic dimensions";
-    decision.variants.insert(decision.variants.begin(), planned);
+    // A wider class on the same axes may have the same plan.
+    if (decision.variants.empty() || variant.largeScalars ||
+        decision.variants[0].axes != variant.axes ||
+        decision.variants[0].plan != planned.plan)
+      decision.variants.insert(decision.variants.begin(), planned);
   }
   return success();
 }

@@ -112,7 +112,7 @@ class Job:
             return self.copy(
                 element, self.generator.integers(0, 2 ** bits(element), shape, storage)
             )
-        values = 2 * self.generator.random(shape, np.float32) - 1
+        values = 2 * self.generator.random(shape, np.float64 if "64" in element else np.float32) - 1
         if element.startswith("complex"):
             values = values + 1j * self.generator.uniform(-1, 1, shape)
         return self.copy(element, values)

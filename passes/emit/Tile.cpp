@@ -37,10 +37,18 @@ static TileShape shapeOf(TileContext &c, const Piece &rows,
                          const Piece &columns) {
   int64_t k = c.tag.loop[Axis::K];
   Access *row = c.accessOf(factorOf(c.grid.rowAxis));
+  // A last vector that moves at run time makes LLVM reorder unrolled steps,
+  // which spills if no register is left.
+  RegisterGrid tighter = c.grid;
+  --tighter.registers;
+  bool unrolls =
+      !columns.limit ||
+      tighter.fits(ceilDiv(rows.size, c.grid.unit[c.grid.rowAxis]),
+                   ceilDiv(columns.size, c.grid.unit[c.grid.columnAxis]));
   return {rows.size,
           columns.size,
           largestSize(c.box.possibleSizes[k]),
-          c.size[Axis::K],
+          unrolls ? c.size[Axis::K] : c.grid.unit[Axis::K],
           /*nested=*/c.op.getNumReductionLoops() > 1,
           /*rowsAlongK=*/!columns.limit && row && row->stride(k) == 1};
 }

@@ -57,7 +57,7 @@ run_case() {
       "OMP_TOOL_LIBRARIES=$llvm_prefix/lib/libarcher.so") ;;
     valgrind) launcher=("${valgrind[@]}") ;;
   esac
-  OMP_WAIT_POLICY=passive "${launcher[@]}" "$case.exe" <"$case.in" >/dev/null
+  OMP_NUM_THREADS=8 OMP_WAIT_POLICY=passive "${launcher[@]}" "$case.exe" <"$case.in" >/dev/null
 }
 
 # Runs a fixed case and the drawn ones, which must all be clean.

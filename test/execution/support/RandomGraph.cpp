@@ -9,7 +9,7 @@ namespace {
 
 using In = ArrayRef<Expr>;
 
-/// Driver.c passes no more than 16 arguments and results.
+/// Driver.c passes no more than 15 arguments and results.
 constexpr size_t kMaxArguments = 8;
 
 class GraphBuilder {
