@@ -8,7 +8,8 @@
 namespace deeptile {
 
 /// An operand in place is prefetched in boxes of up to this part of L2, which
-/// holds two such of each operand. One that is copied may take twice as much.
+/// holds two such of each operand. A factor that is copied may take twice as
+/// much.
 static constexpr double kAheadShareOfL2 = 0.25;
 
 Sizes largestBox(const Problem &problem, const Schedule &schedule,
@@ -305,7 +306,7 @@ static int placeLookahead(const Problem &problem, const Target &target,
   bool possible =
       s.packing[operand] != Packing::Constant &&
       (operand != Operand::C || s.partialSums == 1) &&
-      fits(at, 2 * kAheadShareOfL2) &&
+      fits(at, (operand == Operand::C ? 1 : 2) * kAheadShareOfL2) &&
       std::any_of(problem.dims.begin(), problem.dims.end(),
                   [&](const Dim &dim) { return dim.strides[operand] == 1; }) &&
       std::none_of(s.loops.begin(), s.loops.begin() + at,

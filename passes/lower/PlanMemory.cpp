@@ -31,6 +31,9 @@ namespace deeptile {
 /// Bytes of one scope's stack arena. A thread is in at most two scopes that
 /// have one, which leaves half of the promised 256 KiB for spills and OpenMP.
 constexpr int64_t kStackBytes = int64_t{64} * 1024;
+/// Unused bytes after each thread's arena. A prefetcher runs this far past the
+/// end of a buffer, and would take the lines that the next thread writes.
+constexpr int64_t kThreadGapBytes = 4 * kPageBytes;
 /// More bytes than any address space has, and far from overflowing.
 constexpr double kTooManyBytes = 0x1p52;
 
@@ -199,16 +202,20 @@ public:
 
   /// Frees the arena before `end`.
   void placeOnHeap(Operation *end) {
-    Value memory = allocate(1, end);
+    Value memory = allocate(offsets.back(), end);
     moveIn(memory, constant(0));
   }
 
   /// Makes one arena for each thread, as a temporary around their region.
   void placeAround(Operation *region, int64_t threads) {
-    Value memory = allocate(threads, region->getNextNode());
+    Value pitch = builder.createOrFold<arith::AddIOp>(
+        offsets.back(), constant(kThreadGapBytes));
+    Value memory =
+        allocate(builder.createOrFold<arith::MulIOp>(pitch, constant(threads)),
+                 region->getNextNode());
     builder.setInsertionPointToStart(&region->getRegion(0).front());
     Value thread = queryOpenMP(builder, builder.getLoc(), "omp_get_thread_num");
-    moveIn(memory, arith::MulIOp::create(builder, thread, offsets.back()));
+    moveIn(memory, arith::MulIOp::create(builder, thread, pitch));
   }
 
 private:
@@ -230,9 +237,7 @@ private:
     return arith::AndIOp::create(builder, bytes, constant(-kLineBytes));
   }
 
-  Value allocate(int64_t copies, Operation *end) {
-    Value bytes =
-        builder.createOrFold<arith::MulIOp>(offsets.back(), constant(copies));
+  Value allocate(Value bytes, Operation *end) {
     auto memory = memref::AllocOp::create(builder, getAsOpFoldResult(bytes),
                                           builder.getI8Type());
     memory.setAlignment(kLineBytes);

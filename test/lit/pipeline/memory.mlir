@@ -30,7 +30,7 @@ func.func @reuse(%x: memref<262144xf32>, %y: memref<4xf32>, %n: index) {
 
 // One region, no larger than the loop, with a megabyte for each thread.
 // CHECK-LABEL: func @threads
-// CHECK: memref.alloc() {{.*}} memref<3145728xi8>
+// CHECK: memref.alloc() {{.*}} memref<3194880xi8>
 // CHECK: llvm.call @omp_get_max_threads
 // CHECK: arith.minsi %{{.*}}, %c3
 // CHECK: omp.parallel num_threads
