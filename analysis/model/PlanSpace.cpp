@@ -54,10 +54,27 @@ bool PlanSpace::waitsForOperands() const {
          problem.multiplyAdds() <= fewUses * elements;
 }
 
+/// Whether nothing is pinned that a plan with tables might not honour.
+static bool leavesRoomForTables(Pins pins) {
+  for (Axis axis : kAxes)
+    pins[threadsSetting(axis)].reset();
+  for (Setting setting : {Setting::InstructionId, Setting::VectorAxis,
+                          Setting::OuterBlockAxis, Setting::PackC})
+    pins[setting].reset();
+  return std::count(pins.begin(), pins.end(), std::nullopt) == kSettingCount;
+}
+
 PlanSpace::PlanSpace(const Problem &problem, const Target &target,
                      const Pins &pins)
     : problem(problem), target(target), pins(pins),
-      instructions(usableInstructions(problem, target)) {}
+      instructions(usableInstructions(problem, target)) {
+  if (!leavesRoomForTables(pins))
+    instructions.erase(std::remove_if(instructions.begin(), instructions.end(),
+                                      [](const auto *row) {
+                                        return row->form == Instruction::Tables;
+                                      }),
+                       instructions.end());
+}
 
 int64_t PlanSpace::tileExtent(const Plan &plan, Axis axis) const {
   const Dim &dim =

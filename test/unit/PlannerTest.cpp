@@ -176,5 +176,15 @@ TEST_P(ManyThreads, LargeProblemsAreBalancedAndFitTheirCaches) {
 INSTANTIATE_TEST_SUITE_P(Planner, ManyThreads, testing::Values(8, 56, 128),
                          testing::PrintToStringParamName());
 
+TEST(Planner, TakesTablesOnlyWhereNoPinWouldBeIgnored) {
+  Problem problem = matmul(256, 256, 256, kI8, kI32);
+  Pins pins = {};
+  EXPECT_EQ(choosePlan(problem, avx2(), pins).instruction().form,
+            Instruction::Tables);
+  pins[Setting::PackB] = code(Packing::Block);
+  EXPECT_NE(choosePlan(problem, avx2(), pins).instruction().form,
+            Instruction::Tables);
+}
+
 } // namespace
 } // namespace deeptile::test

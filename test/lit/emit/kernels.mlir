@@ -47,8 +47,8 @@ func.func @floats(%a: memref<2x256xf32>, %b: memref<256x16xf32>, %c: memref<2x16
 // PLAIN-NOT:     llvm.call_intrinsic
 // PLAIN:         arith.muli {{.*}} : vector<
 // PLAIN-NOT:     llvm.call_intrinsic
-func.func @integers(%a: memref<1x256xi8>, %b: memref<256x16xi8>, %c: memref<1x16xi32>) {
+func.func @integers(%a: memref<4x256xi8>, %b: memref<256x16xi8>, %c: memref<4x16xi32>) {
   linalg.matmul {vectorAxis = 2, packA = 1, packB = 1, packC = 1}
-      ins(%a, %b : memref<1x256xi8>, memref<256x16xi8>) outs(%c : memref<1x16xi32>)
+      ins(%a, %b : memref<4x256xi8>, memref<256x16xi8>) outs(%c : memref<4x16xi32>)
   return
 }

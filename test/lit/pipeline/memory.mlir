@@ -28,7 +28,7 @@ func.func @reuse(%x: memref<262144xf32>, %y: memref<4xf32>, %n: index) {
   return
 }
 
-// One region, no larger than the loop, with a megabyte for each thread.
+// One region, no larger than the loop, with a megabyte and a gap for each thread.
 // CHECK-LABEL: func @threads
 // CHECK: memref.alloc() {{.*}} memref<3194880xi8>
 // CHECK: llvm.call @omp_get_max_threads
