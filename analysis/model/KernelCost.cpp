@@ -74,6 +74,8 @@ constexpr double kScatterCycles = 16;
 constexpr double kColumnByteCycles = 0.19, kRowByteCycles = 0.3;
 /// And for each run of them along K, which is more if all share a set of L1.
 constexpr double kRunCycles = 8, kCrowdedRunCycles = 35;
+/// Cycles for each byte of a row whose lines evict each other from L1.
+constexpr double kCrowdedGatherCycles = 6;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -355,8 +357,12 @@ double tableCycles(const Problem &problem, const Schedule &s, Operand factor) {
   int k = s.tileDim[Axis::K];
   int64_t pitch = problem.dims[s.tileDim[ownAxis(factor)]].strides[factor];
   double cycles = static_cast<double>(problem.factor(factor).operations) / 8;
-  if (problem.dims[k].strides[factor] != 1)
-    return cycles + (pitch == 1 && !isRow ? kColumnByteCycles : kGatherCycles);
+  int64_t step = problem.dims[k].strides[factor];
+  if (step != 1 && isRow)
+    return cycles + (step % (kPageBytes / 8) == 0 ? kCrowdedGatherCycles
+                                                  : kGatherCycles);
+  if (step != 1)
+    return cycles + (pitch == 1 ? kColumnByteCycles : kGatherCycles);
   return cycles + (isRow ? kRowByteCycles : kColumnByteCycles) +
          (pitch % kPageBytes == 0 ? kCrowdedRunCycles : kRunCycles) /
              static_cast<double>(s.boxAt(s.depth())[k]);

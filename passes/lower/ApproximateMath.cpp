@@ -239,13 +239,15 @@ static void putInOrder(Value value, Block &pending, Operation *end) {
   op->moveBefore(end);
 }
 
-/// If a constant up to 1 multiplies the result of `op`, returns it and
-/// leaves 1.
+/// If the result of `op` is only multiplied by a constant that may be one over
+/// a length, returns that and takes the multiplication out. Otherwise
+/// returns 1.
 static float takeFactor(Operation *op) {
   auto product =
       op->hasOneUse() ? dyn_cast<arith::MulFOp>(*op->user_begin()) : nullptr;
   APFloat factor(0.0);
-  if (!product || !matchPattern(product.getRhs(), m_ConstantFloat(&factor)))
+  if (!product || !matchPattern(product.getRhs(), m_ConstantFloat(&factor)) ||
+      !(factor.convertToFloat() >= 0x1p-48F && factor.convertToFloat() <= 1))
     return 1;
   product.replaceAllUsesWith(op->getResult(0));
   return factor.convertToFloat();

@@ -92,7 +92,7 @@ TEST(Variants, SomeRowsHaveTheirOwnUnlessTheWeightsArePackedAlready) {
       text += variant.describe() + "; ";
     return text;
   };
-  EXPECT_EQ(conditions(), "if M <= 12; if M <= 160; otherwise; ");
+  EXPECT_EQ(conditions(), "if M <= 12; if M <= 56; if M <= 160; otherwise; ");
   problem.b.constant = true;
   EXPECT_EQ(conditions(), "if M <= 12; otherwise; ");
 }

@@ -177,7 +177,8 @@ INSTANTIATE_TEST_SUITE_P(Planner, ManyThreads, testing::Values(8, 56, 128),
                          testing::PrintToStringParamName());
 
 TEST(Planner, TakesTablesOnlyWhereNoPinWouldBeIgnored) {
-  Problem problem = matmul(256, 256, 256, kI8, kI32);
+  Problem problem =
+      matmul(256, 256, 256, {Element::Signed, 8}, {Element::Signed, 32});
   Pins pins = {};
   EXPECT_EQ(choosePlan(problem, avx2(), pins).instruction().form,
             Instruction::Tables);
