@@ -58,8 +58,9 @@ bool Instruction::runsOn(const Target &target) const {
 
 bool Instruction::computes(const Problem &problem) const {
   // Tables are filled from whole vectors, whose unused lanes might trap.
+  if (form == Tables && (problem.a.mayTrap || problem.b.mayTrap))
+    return false;
   return sum == problem.sum &&
-         !(form == Tables && (problem.a.mayTrap || problem.b.mayTrap)) &&
          (!swapsFactors(problem) ||
           (lhs.holds(problem.b.value) && rhs.holds(problem.a.value)));
 }

@@ -247,7 +247,7 @@ static float takeFactor(Operation *op) {
       op->hasOneUse() ? dyn_cast<arith::MulFOp>(*op->user_begin()) : nullptr;
   APFloat factor(0.0);
   if (!product || !matchPattern(product.getRhs(), m_ConstantFloat(&factor)) ||
-      !(factor.convertToFloat() >= 0x1p-48F && factor.convertToFloat() <= 1))
+      factor.convertToFloat() < 0x1p-48F || factor.convertToFloat() > 1)
     return 1;
   product.replaceAllUsesWith(op->getResult(0));
   return factor.convertToFloat();

@@ -1,4 +1,4 @@
-// RUN: %deep-tile-opt %s --deep-tile-emit-kernels --split-input-file --verify-diagnostics
+// RUN: %deep-tile-opt %s --deep-tile-emit-kernels='cpu=haswell triple=x86_64' --split-input-file --verify-diagnostics
 
 func.func @unknown_instruction(%a: memref<8x8xf32>, %c: memref<8x8xf32>) {
   // expected-error @below {{'deep_tile.tile' is malformed}}
@@ -14,5 +14,15 @@ func.func @wrong_type(%a: memref<8x8xi32>, %c: memref<8x8xi32>) {
   linalg.matmul {deep_tile.tile = {instruction = "portable-f32", vectorAxis = "N",
       loops = array<i64: 0, 1, 2>, block = array<i64: 8, 8, 1>, prefetch = array<i64: 0, 0, 0>}}
       ins(%a, %a : memref<8x8xi32>, memref<8x8xi32>) outs(%c : memref<8x8xi32>)
+  return
+}
+
+// -----
+
+func.func @too_deep_for_tables(%a: memref<999x999xi8>, %c: memref<999x999xi32>) {
+  // expected-error @below {{bad tile op: its loops don't suit 'avx2-i8'}}
+  linalg.matmul {deep_tile.tile = {instruction = "avx2-i8", vectorAxis = "N", outerAxis = "N",
+      loops = array<i64: 0, 1, 2>, block = array<i64: 1, 64, 4>, prefetch = array<i64: 0, 0, 0>}}
+      ins(%a, %a : memref<999x999xi8>, memref<999x999xi8>) outs(%c : memref<999x999xi32>)
   return
 }
