@@ -93,11 +93,14 @@ int64_t PlanSpace::countSteps(const Plan &plan,
     return ceilDiv(plan.innermost(axis), grid.unit[axis]);
   };
   int64_t sums = count(Axis::M) * count(Axis::N);
-  // LLVM reorders the sums of products that wait in scratch registers, which is
-  // slower and may spill. Only a small tile gains more than that from
-  // unrolling.
-  if ((plan.instruction().scratchRegisters() > 0 && 2 * sums > kFewestSums) ||
-      plan.instruction().form == Instruction::Tables)
+  // LLVM reorders the sums of products that wait in scratch registers, and the
+  // halves of broadcast words, which is slower and may spill. Only a small tile
+  // gains more than that from unrolling.
+  const Instruction &row = plan.instruction();
+  bool waits =
+      row.scratchRegisters() > 0 || (row.form == Instruction::Halves &&
+                                     plan.axis(Setting::VectorAxis) != Axis::K);
+  if ((waits && 2 * sums > kFewestSums) || row.form == Instruction::Tables)
     return 1;
   // A short K needs no loop. Each load then stays with one row from tile to
   // tile, which is the pattern that stride prefetchers learn.
