@@ -1,6 +1,6 @@
 set(LLVM_TARGET_DEFINITIONS Passes.td)
 mlir_tablegen(Passes.h.inc -gen-pass-decls -name DeepTile
-  EXTRA_INCLUDES ${MLIR_INCLUDE_DIRS})
+  EXTRA_INCLUDES ${PROJECT_SOURCE_DIR} ${MLIR_INCLUDE_DIRS})
 add_public_tablegen_target(DeepTilePassesIncGen)
 
 add_library(DeepTilePasses STATIC Pipeline.cpp)

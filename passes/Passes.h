@@ -38,16 +38,38 @@ struct PipelineOptions : mlir::PassPipelineOptions<PipelineOptions> {
   Option<int64_t> l3CacheSize{*this, "l3-cache-size",
                               llvm::cl::desc("Size of the L3 cache in bytes"),
                               llvm::cl::init(0)};
+  Option<bool> fastMath{
+      *this, "fast-math",
+      llvm::cl::desc(
+          "Allow the looser arithmetic that docs/reference.md lists"),
+      llvm::cl::init(false)};
   Option<bool> expandInstructions{
       *this, "expand-instructions",
       llvm::cl::desc("Spell each dot instruction in portable ops"),
       llvm::cl::init(false)};
 };
 
+/// The options of one pass, with the pipeline's target settings.
+template <typename PassOptions>
+PassOptions withTarget(const PipelineOptions &pipeline) {
+  PassOptions pass;
+  pass.threads = pipeline.threads;
+  pass.cpu = pipeline.cpu;
+  pass.triple = pipeline.triple;
+  pass.l1CacheSize = pipeline.l1CacheSize;
+  pass.l2CacheSize = pipeline.l2CacheSize;
+  pass.l3CacheSize = pipeline.l3CacheSize;
+  return pass;
+}
+
 /// Adds the first half of the pipeline to a module's pass manager: fusion on
 /// tensors, then bufferization. It leaves the contractions that get planned.
 void buildBufferPipeline(mlir::OpPassManager &pm,
                          const PipelineOptions &options);
+
+/// Adds the pipeline's end, from loops on buffers to the LLVM dialect.
+void buildLoweringPipeline(mlir::OpPassManager &pm,
+                           const PipelineOptions &options);
 
 /// Adds the whole pipeline, from linalg to the LLVM dialect with OpenMP.
 void buildPipeline(mlir::OpPassManager &pm, const PipelineOptions &options);

@@ -38,6 +38,8 @@ struct Target {
   int64_t vectorBits = 128;
   int64_t vectorRegisters = 16;
   int64_t threads = 1;
+  /// The user allows the looser arithmetic that docs/reference.md lists.
+  bool fastMath = false;
   /// L1 data, L2 and L3. The defaults are those of a modest server core.
   std::array<Cache, 3> caches = {{{32 << 10, 64, 8, 1, 64},
                                   {1 << 20, 64, 16, 1, 40},

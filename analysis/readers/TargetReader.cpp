@@ -102,6 +102,7 @@ FailureOr<Target> readTarget(Operation *op, const TargetOptions &options) {
     return failure();
 
   Target target = describeCpu(triple.str(), cpu, *features, vectorBits);
+  target.fastMath = options.fastMath;
   if (cpu == llvm::sys::getHostCPUName())
     readHostCaches(target);
   target.threads = std::min<int64_t>(

@@ -17,6 +17,7 @@ struct TargetOptions {
   int64_t threads = 0;
   std::string cpu, triple;
   int64_t l1CacheSize = 0, l2CacheSize = 0, l3CacheSize = 0;
+  bool fastMath = false;
 };
 
 /// The target of `op`. An option wins over the DLTI description of the nearest

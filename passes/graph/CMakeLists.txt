@@ -2,6 +2,7 @@ target_sources(DeepTilePasses PRIVATE
   Bufferize.cpp
   Deallocation.cpp
   Decompose.cpp
+  ExposeCopies.cpp
   Fuse.cpp
   Graph.cpp
   MarkEpilogues.cpp

@@ -2,8 +2,8 @@ target_sources(DeepTilePasses PRIVATE
   ApproximateMath.cpp
   DistributeThreads.cpp
   ExpandArithmetic.cpp
-  ExposeCopies.cpp
   LegalizeRuntime.cpp
+  Lowering.cpp
   OutlineNests.cpp
   PlanMemory.cpp
   PrepareExport.cpp)

@@ -23,9 +23,9 @@ struct ContractionOpPass : impl::ContractionOpPassBase<ContractionOpPass> {
   using Base::Base;
 
   void runOnOperation() override {
-    if (failed(
-            tileContractions(getOperation(), {threads, cpu, triple, l1CacheSize,
-                                              l2CacheSize, l3CacheSize})))
+    if (failed(tileContractions(getOperation(),
+                                {threads, cpu, triple, l1CacheSize, l2CacheSize,
+                                 l3CacheSize, fastMath})))
       signalPassFailure();
   }
 };

@@ -19,10 +19,8 @@ add_test(NAME differential COMMAND deep-tile-differential --cases=200)
 # Teams as large as the plans ask for, on any machine.
 set_property(TEST differential PROPERTY ENVIRONMENT OMP_NUM_THREADS=8)
 
-add_executable(DeepTileExecutionTests
-  FormsTest.cpp FusionTest.cpp InstructionsTest.cpp MemRefsTest.cpp
-  MathTest.cpp ModelsTest.cpp PipelineTest.cpp PlansTest.cpp
-  PromisesTest.cpp ReferenceTest.cpp TypesTest.cpp)
+file(GLOB tests CONFIGURE_DEPENDS *Test.cpp)
+add_executable(DeepTileExecutionTests ${tests})
 target_link_libraries(DeepTileExecutionTests PRIVATE
   DeepTileTestSupport GTest::gmock GTest::gtest_main)
 # The tests only describe programs, so optimizing them would save no time.

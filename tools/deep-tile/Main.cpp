@@ -44,6 +44,9 @@ struct CommandLine {
                              cl::cat(own),
                              cl::value_desc("0..3"),
                              cl::desc("LLVM's optimization level (default 3)")};
+  cl::opt<bool> fastMath{
+      "fast-math", cl::sub(all), cl::cat(own),
+      cl::desc("Allow the looser arithmetic that docs/reference.md lists")};
 
   cl::opt<int64_t> threads{"threads", cl::sub(all), cl::cat(target),
                            cl::value_desc("count"),
@@ -150,6 +153,7 @@ static void dispatch(int argc, char **argv) {
   Program program{
       load(flags.file), {}, StringRef(flags.entry).ltrim('@').str()};
   program.options.optLevel = flags.optLevel;
+  program.options.fastMath = flags.fastMath;
   program.options.threads = flags.threads;
   program.options.cpu = flags.cpu;
   program.options.triple = flags.triple;

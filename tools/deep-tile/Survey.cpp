@@ -104,7 +104,8 @@ static Finding describe(const Decision &decision) {
 
 static TargetOptions targetOptionsOf(const jit::Options &options) {
   return {options.threads,     options.cpu,         options.triple,
-          options.l1CacheSize, options.l2CacheSize, options.l3CacheSize};
+          options.l1CacheSize, options.l2CacheSize, options.l3CacheSize,
+          options.fastMath};
 }
 
 static Target targetOf(const jit::Module &module,

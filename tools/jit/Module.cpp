@@ -215,6 +215,8 @@ std::string formatTargetOptions(const Options &options) {
     text += " cpu=" + options.cpu;
   if (!options.triple.empty())
     text += " triple=" + options.triple;
+  if (options.fastMath)
+    text += " fast-math=true";
   return text;
 }
 

@@ -37,6 +37,7 @@ struct Options {
   int64_t l1CacheSize = 0;
   int64_t l2CacheSize = 0;
   int64_t l3CacheSize = 0;
+  bool fastMath = false;
   bool expandInstructions = false;
 };
 
