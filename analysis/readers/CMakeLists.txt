@@ -1,6 +1,7 @@
 add_library(DeepTileReaders STATIC
   Body.cpp
   Contraction.cpp
+  CpuFeatures.cpp
   Decisions.cpp
   HostCaches.cpp
   LoopSpace.cpp

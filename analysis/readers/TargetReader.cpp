@@ -2,6 +2,7 @@
 
 #include "analysis/readers/TargetReader.h"
 
+#include "analysis/readers/CpuFeatures.h"
 #include "analysis/readers/HostCaches.h"
 #include "analysis/readers/PinReader.h"
 
@@ -16,8 +17,6 @@
 using namespace mlir;
 
 namespace deeptile {
-
-using Features = std::set<std::string, std::less<>>;
 
 static FailureOr<Features>
 readFeatures(Location loc, const llvm::Triple &triple, const std::string &cpu) {
@@ -44,14 +43,6 @@ readFeatures(Location loc, const llvm::Triple &triple, const std::string &cpu) {
   info.reset(backend->createMCSubtargetInfo(triple, cpu, ""));
   for (const auto &feature : info->getEnabledProcessorFeatures())
     features.insert(feature.Key);
-  return features;
-}
-
-static Features hostFeatures() {
-  Features features;
-  for (const auto &entry : llvm::sys::getHostCPUFeatures())
-    if (entry.getValue())
-      features.insert(entry.getKey().str());
   return features;
 }
 

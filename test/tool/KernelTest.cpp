@@ -62,6 +62,29 @@ TEST(Kernel, PassesScalarsAndStridedWindows) {
   EXPECT_EQ(results[2].getNumber({}), std::complex<double>(1, -2));
 }
 
+TEST(Kernel, CallsTheCFunction) {
+  Options options;
+  options.throughC = true;
+  Kernel kernel = cantFail(Kernel::compile(R"(
+    !window = memref<2x?xf32, strided<[?, 1], offset: ?>>
+    func.func @f(%m: !window, %x: f32, %h: f16) -> (!window, f32, f16) {
+      return %m, %x, %h : !window, f32, f16
+    })",
+                                           options));
+  Buffer half = cantFail(Buffer::allocate(kF16, Index()));
+  half.setNumber({}, 2.5);
+  std::vector<Buffer> arguments = {counting({12}).view({{2, 3}, {5, 1}, 1}),
+                                   counting({}), half};
+  std::vector<Buffer> results =
+      cantFail(kernel.run(arguments, {{2, 3}, {}, {}}));
+  EXPECT_EQ(results[0].layout().strides, (Shape{3, 1}));
+  EXPECT_EQ(results[0].getNumber({1, 2}).real(), 9);
+  EXPECT_EQ(results[1].getNumber({}).real(), 1);
+  EXPECT_EQ(results[2].getNumber({}).real(), 2.5);
+  EXPECT_EQ(llvm::toString(kernel.run(arguments).takeError()),
+            "result 0 needs sizes that fit 2x?xf32");
+}
+
 TEST(Emit, TargetsAnotherArchitecture) {
   Module module = cantFail(Module::parse(R"(
     func.func @f(%a: f32) -> f32 {

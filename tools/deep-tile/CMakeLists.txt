@@ -1,6 +1,6 @@
 add_executable(deep-tile
-  Arguments.cpp CInterface.cpp Check.cpp Compile.cpp Explain.cpp Failure.cpp
-  Files.cpp Main.cpp Npy.cpp Outputs.cpp Picture.cpp Results.cpp Run.cpp
+  Arguments.cpp CNames.cpp Check.cpp Compile.cpp Explain.cpp Failure.cpp
+  Files.cpp Main.cpp Npy.cpp Outputs.cpp Picture.cpp Run.cpp
   Shapes.cpp Survey.cpp Timing.cpp Tune.cpp Wording.cpp)
 deep_tile_use_mlir(deep-tile)
 target_link_libraries(deep-tile PRIVATE DeepTileJit)

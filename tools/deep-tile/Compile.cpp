@@ -1,21 +1,21 @@
 //===- Compile.cpp - deep-tile compile ------------------------------------===//
 
-#include "tools/deep-tile/CInterface.h"
+#include "tools/deep-tile/CNames.h"
 #include "tools/deep-tile/Commands.h"
 #include "tools/deep-tile/Failure.h"
 #include "tools/deep-tile/Files.h"
+#include "tools/jit/CInterface.h"
 #include "tools/jit/Emit.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Support/FileUtilities.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 #include "llvm/Support/Signals.h"
 #include "llvm/TargetParser/Host.h"
-#include "llvm/Transforms/IPO/Internalize.h"
+#include "llvm/TargetParser/Triple.h"
 
 using namespace llvm;
+using deeptile::jit::CFunction;
 
 namespace deeptile::tool {
 
@@ -73,16 +73,15 @@ static std::vector<CFunction> exportFunctions(Program &program,
   std::vector<std::string> entries = program.module.entryPoints();
   if (entries.empty() || !program.entry.empty() || !name.empty())
     entries = {orFail(program.module.signature(program.entry)).name};
-  auto originals = to_vector(program.module.op().getOps<mlir::func::FuncOp>());
   std::vector<CFunction> functions;
   functions.reserve(entries.size());
-  for (const std::string &entry : entries)
+  for (const std::string &entry : entries) {
     functions.emplace_back(program.module,
                            orFail(program.module.signature(entry)),
                            name.empty() ? entry : name);
-  for (mlir::func::FuncOp original : originals)
-    original.setPrivate();
-  orFail(program.module.runPasses("symbol-dce"));
+    requireFreeCName(functions.back().symbol());
+  }
+  orFail(keepOnly(program.module, functions));
   return functions;
 }
 
@@ -94,13 +93,9 @@ void compile(Program program, const CompileRequest &request) {
     header.emplace(request.header);
   std::vector<CFunction> functions = exportFunctions(program, request.name);
 
-  std::string bytes = orFail(jit::emit(
-      std::move(program.module), program.options, format, [&](Module &code) {
-        // Only the C functions are visible, so that objects link together.
-        internalizeModule(code, [](const GlobalValue &) { return false; });
-        for (const CFunction &function : functions)
-          function.define(code);
-      }));
+  std::string bytes = orFail(
+      jit::emit(std::move(program.module), program.options, format,
+                [&](Module &code) { return defineAll(code, functions); }));
   if (sys::path::extension(request.output) == ".so")
     bytes = linkSharedLibrary(bytes, sys::path::filename(request.output),
                               program.options.triple);

@@ -26,11 +26,12 @@ std::vector<Buffer> copyWritable(const Signature &signature,
 }
 
 std::vector<Output> evaluate(const Kernel &kernel,
-                             std::vector<Buffer> arguments) {
+                             std::vector<Buffer> arguments,
+                             ArrayRef<Shape> resultSizes) {
   arguments = copyWritable(kernel.signature(), std::move(arguments));
   BlameInput blame(kProgramStopped);
   std::vector<Output> outputs;
-  for (const Buffer &result : orFail(kernel.run(arguments)))
+  for (const Buffer &result : orFail(kernel.run(arguments, resultSizes)))
     outputs.push_back({"result " + std::to_string(outputs.size()), result});
   for (auto [index, parameter] : enumerate(kernel.signature().arguments))
     if (isOutput(parameter))

@@ -18,7 +18,8 @@ size_t countOutputs(const jit::Signature &signature);
 
 /// Calls `kernel` once, on copies of the arguments that it may write.
 std::vector<Output> evaluate(const jit::Kernel &kernel,
-                             std::vector<jit::Buffer> arguments);
+                             std::vector<jit::Buffer> arguments,
+                             llvm::ArrayRef<jit::Shape> resultSizes = {});
 
 /// Copies those of `arguments` that a call may write.
 std::vector<jit::Buffer> copyWritable(const jit::Signature &signature,

@@ -37,20 +37,40 @@ static void summarize(const Output &output, raw_ostream &os) {
   os << (buffer.numElements() > kElementsShown ? ", ...\n" : "\n");
 }
 
+/// The outputs of the C function that `compile` would write. It computes in the
+/// caller's memory, so its code differs from the code that gave `outputs`.
+static std::vector<Output>
+evaluateThroughC(const Program &program, const std::vector<Buffer> &arguments,
+                 ArrayRef<Output> outputs) {
+  Options options = program.options;
+  options.throughC = true;
+  Kernel kernel =
+      orFail(Kernel::compile(program.module.clone(), options, program.entry));
+  std::vector<Shape> sizes;
+  for (const Output &result :
+       outputs.take_front(kernel.signature().results.size()))
+    sizes.push_back(result.buffer.sizes());
+  return evaluate(kernel, arguments, sizes);
+}
+
 static void check(const Program &program, const std::vector<Buffer> &arguments,
                   ArrayRef<Output> outputs, raw_ostream &os) {
   if (outputs.empty())
     fail("there is nothing to check: the function has no outputs");
-  for (auto [output, expected] :
-       zip_equal(outputs, runUntiled(program, arguments))) {
+  std::vector<Output> shipped = evaluateThroughC(program, arguments, outputs);
+  for (auto [output, fromC, expected] :
+       zip_equal(outputs, shipped, runUntiled(program, arguments))) {
     orFail(compare(output.buffer, expected.buffer, expected.tolerance),
            output.name + " differs from the untiled run: ");
+    orFail(compare(fromC.buffer, expected.buffer, expected.tolerance),
+           output.name + " of the C function differs from the untiled run: ");
     os << "check: " << output.name << " matches the untiled run";
     if (expected.tolerance.absolute == 0)
       os << " exactly\n";
     else
       os << format(" (off by %.2g; tolerance %.2g)\n",
-                   largestMagnitude(output.buffer, &expected.buffer),
+                   std::max(largestMagnitude(output.buffer, &expected.buffer),
+                            largestMagnitude(fromC.buffer, &expected.buffer)),
                    expected.tolerance.absolute);
   }
 }

@@ -1,5 +1,6 @@
 add_library(DeepTileJit STATIC
-  Buffer.cpp Compare.cpp ElementType.cpp Emit.cpp Kernel.cpp Module.cpp
+  Buffer.cpp CInterface.cpp Compare.cpp ElementType.cpp Emit.cpp Kernel.cpp
+  Module.cpp Results.cpp
   Reference.cpp Signature.cpp)
 deep_tile_use_mlir(DeepTileJit)
 target_link_libraries(DeepTileJit PUBLIC DeepTilePasses)

@@ -2,6 +2,8 @@
 
 #include "tools/jit/Emit.h"
 
+#include "analysis/readers/CpuFeatures.h"
+
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Target/LLVMIR/Export.h"
@@ -49,6 +51,8 @@ createTargetMachine(const Options &options) {
     cpu = sys::getHostCPUName();
     for (const auto &feature : sys::getHostCPUFeatures())
       features.AddFeature(feature.first(), feature.second);
+    for (const std::string &feature : hostFeatures())
+      features.AddFeature(feature);
   } else if (!cpu.empty() && !std::unique_ptr<MCSubtargetInfo>(
                                   target->createMCSubtargetInfo(triple, "", ""))
                                   ->isCPUStringValid(cpu)) {
@@ -64,7 +68,7 @@ createTargetMachine(const Options &options) {
 }
 
 Expected<std::string> emit(Module module, const Options &options, Format format,
-                           function_ref<void(llvm::Module &)> edit) {
+                           function_ref<Error(llvm::Module &)> edit) {
   Expected<std::unique_ptr<TargetMachine>> machine =
       createTargetMachine(options);
   if (!machine)
@@ -82,7 +86,8 @@ Expected<std::string> emit(Module module, const Options &options, Format format,
   code->setDataLayout((*machine)->createDataLayout());
   code->setPICLevel(PICLevel::BigPIC);
   if (edit)
-    edit(*code);
+    if (Error error = edit(*code))
+      return error;
   if (Error error = mlir::makeOptimizingTransformer(
           options.optLevel, /*sizeLevel=*/0, machine->get())(code.get()))
     return error;

@@ -24,7 +24,7 @@ createTargetMachine(const Options &options);
 /// optimized.
 llvm::Expected<std::string>
 emit(Module module, const Options &options, Format format,
-     llvm::function_ref<void(llvm::Module &)> edit = nullptr);
+     llvm::function_ref<llvm::Error(llvm::Module &)> edit = nullptr);
 
 } // namespace deeptile::jit
 

@@ -9,12 +9,16 @@
 
 #include "tools/jit/Kernel.h"
 
+#include "analysis/readers/CpuFeatures.h"
+#include "analysis/readers/TargetReader.h"
 #include "tools/jit/Emit.h"
 
+#include "mlir/IR/BuiltinOps.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/DynamicLibrary.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <cstring>
 #include <dlfcn.h>
@@ -44,13 +48,12 @@ static void forEachLeaf(Type *type, SmallVector<unsigned> path,
     forEachLeaf(field, path, visit);
 }
 
-static void addTrampoline(Function &callee) {
+static void addTrampoline(Function &callee, StringRef entry) {
   IRBuilder<> builder(callee.getContext());
   Function *trampoline = Function::Create(
       FunctionType::get(builder.getVoidTy(),
                         {builder.getPtrTy(), builder.getPtrTy()}, false),
-      Function::ExternalLinkage, trampolineName(callee.getName()),
-      callee.getParent());
+      Function::ExternalLinkage, trampolineName(entry), callee.getParent());
   builder.SetInsertPoint(
       BasicBlock::Create(callee.getContext(), "", trampoline));
   std::array<unsigned, 2> used{};
@@ -92,29 +95,66 @@ static Error loadOpenMP() {
   return Error::success();
 }
 
-/// Lowers for the target in `options`, and generates code for the host.
+/// Whether the host can run all that LLVM may emit for the CPU in `options`.
+static bool hostCanRun(const Module &module, const Options &options) {
+  std::optional<Target> target;
+  // Lowering reports a bad setting.
+  consumeError(captureErrors(module.op(), [&] {
+    target = readTarget(module.op(), {0, options.cpu, options.triple});
+    return true;
+  }));
+  Triple host(sys::getProcessTriple());
+  return target && (host.isX86() || host.isAArch64()) &&
+         Triple(target->triple).getArch() == host.getArch() &&
+         findMissingFeature(host, target->features, hostFeatures()).empty();
+}
+
+/// Lowers for the target in `options`, and generates code that the host runs.
 static Expected<std::string> emitForHost(Module module, const Options &options,
-                                         ArrayRef<Signature> signatures) {
-  if (Error error = module.lower(options))
-    return error;
+                                         ArrayRef<Signature> signatures,
+                                         ArrayRef<CFunction> cFunctions) {
   Options host;
   host.lowering = Lowering::None;
   host.optLevel = options.optLevel;
-  return emit(std::move(module), host, Format::Object, [&](llvm::Module &code) {
-    for (Function &function : code)
-      for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
-        function.removeFnAttr(name);
-    for (const Signature &signature : signatures)
-      if (Function *function = code.getFunction(signature.name))
-        addTrampoline(*function);
-  });
+  bool asShipped = !options.cpu.empty() && hostCanRun(module, options);
+  if (asShipped)
+    host.cpu = options.cpu;
+  if (Error error = module.lower(options))
+    return error;
+  return emit(
+      std::move(module), host, Format::Object,
+      [&](llvm::Module &code) -> Error {
+        if (!asShipped)
+          for (Function &function : code)
+            for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
+              function.removeFnAttr(name);
+        if (options.throughC)
+          if (Error error = defineAll(code, cFunctions))
+            return error;
+        for (auto [index, signature] : enumerate(signatures))
+          if (Function *function =
+                  code.getFunction(options.throughC ? cFunctions[index].symbol()
+                                                    : signature.name))
+            addTrampoline(*function, signature.name);
+        return Error::success();
+      });
 }
 
 Expected<std::vector<Kernel>> Kernel::load(Module module,
                                            const Options &options,
                                            ArrayRef<Signature> signatures) {
+  std::vector<CFunction> cFunctions;
+  if (options.throughC) {
+    if (options.lowering == Lowering::None)
+      return createStringError("a lowered module can't get a C function");
+    for (const Signature &signature : signatures)
+      cFunctions.emplace_back(module, signature,
+                              "deep_tile.c." + signature.name);
+    if (Error error = keepOnly(module, cFunctions))
+      return error;
+  }
   Expected<std::string> object =
-      emitForHost(std::move(module), options, signatures);
+      emitForHost(std::move(module), options, signatures, cFunctions);
   if (!object)
     return object.takeError();
   if (Error error = loadOpenMP())
@@ -152,6 +192,8 @@ Expected<std::vector<Kernel>> Kernel::load(Module module,
     kernel.code = jit;
     kernel.entry = address->toPtr<Entry>();
     kernel.functionSignature = signature;
+    if (options.throughC)
+      kernel.cFunction = cFunctions[kernels.size()];
     kernels.push_back(std::move(kernel));
   }
   return kernels;
@@ -187,7 +229,35 @@ Expected<std::vector<Kernel>> Kernel::compileAll(Module module,
   return load(std::move(module), options, signatures);
 }
 
-Expected<Call> Kernel::bind(ArrayRef<Buffer> arguments) const {
+/// Appends to `buffers` an output for each result of `signature`.
+static Error appendOutputs(const Signature &signature, ArrayRef<Shape> sizes,
+                           std::vector<Buffer> &buffers) {
+  constexpr int garbage = 0x5b;
+  if (!sizes.empty() && sizes.size() != signature.results.size())
+    return createStringError("@" + signature.name + " has " +
+                             Twine(signature.results.size()) +
+                             " results, not " + Twine(sizes.size()));
+  for (auto [index, result] : enumerate(signature.results)) {
+    const Shape &shape = sizes.empty() ? result.layout.sizes : sizes[index];
+    if (!llvm::equal(result.layout.sizes, shape, [](int64_t want, int64_t got) {
+          return got >= 0 && (want == kDynamic || want == got);
+        }))
+      return createStringError("result " + Twine(index) +
+                               " needs sizes that fit " +
+                               formatType(result.layout.sizes, result.type));
+    Expected<Buffer> output =
+        Buffer::allocate(result.type, shape, Placement::GuardAfter);
+    if (!output)
+      return output.takeError();
+    std::memset(output->aligned(), garbage,
+                output->numElements() * result.type.bytes());
+    buffers.push_back(std::move(*output));
+  }
+  return Error::success();
+}
+
+Expected<Call> Kernel::bind(ArrayRef<Buffer> arguments,
+                            ArrayRef<Shape> resultSizes) const {
   const Signature &expected = functionSignature;
   if (arguments.size() != expected.arguments.size())
     return createStringError("@" + expected.name + " takes " +
@@ -197,11 +267,16 @@ Expected<Call> Kernel::bind(ArrayRef<Buffer> arguments) const {
     if (Error error = parameter.accepts(arguments[index]))
       return createStringError("argument " + Twine(index) + ": " +
                                toString(std::move(error)));
-  return Call(*this, arguments);
+  std::vector<Buffer> buffers = arguments;
+  if (cFunction)
+    if (Error error = appendOutputs(expected, resultSizes, buffers))
+      return error;
+  return Call(*this, buffers);
 }
 
-Expected<std::vector<Buffer>> Kernel::run(ArrayRef<Buffer> arguments) const {
-  Expected<Call> call = bind(arguments);
+Expected<std::vector<Buffer>> Kernel::run(ArrayRef<Buffer> arguments,
+                                          ArrayRef<Shape> resultSizes) const {
+  Expected<Call> call = bind(arguments, resultSizes);
   if (!call)
     return call.takeError();
   return call->results();
@@ -245,6 +320,10 @@ static Buffer readScalar(ElementType type, ArrayRef<int64_t> words) {
 
 Call::Call(Kernel callee, ArrayRef<Buffer> buffers)
     : kernel(std::move(callee)), arguments(buffers) {
+  if (kernel.cFunction) {
+    kernel.cFunction->appendWords(buffers, argumentWords);
+    return;
+  }
   for (auto [parameter, buffer] :
        zip_equal(kernel.signature().arguments, buffers))
     appendWords(parameter, buffer, argumentWords);
@@ -276,6 +355,8 @@ void Call::freeResults() const {
 
 std::vector<Buffer> Call::results() {
   kernel.entry(argumentWords.data(), resultWords.data());
+  if (kernel.cFunction)
+    return ArrayRef(arguments).take_back(kernel.signature().results.size());
   // Any result may point into another, an argument or the code's constants, so
   // together they keep a copy of the whole call alive.
   std::shared_ptr<Call> owner(new Call(*this), [](Call *finished) {

@@ -11,7 +11,7 @@
 #ifndef DEEPTILE_TOOLS_JIT_KERNEL_H
 #define DEEPTILE_TOOLS_JIT_KERNEL_H
 
-#include "tools/jit/Module.h"
+#include "tools/jit/CInterface.h"
 
 namespace deeptile::jit {
 
@@ -22,7 +22,8 @@ class Call;
 class Kernel {
 public:
   /// Compiles `entry`, or if that is empty, the only entry point. The target
-  /// options steer the plans; the machine code is always the host's.
+  /// options steer the plans. The machine code is the target's if the host can
+  /// run all of it, and otherwise the host's.
   static llvm::Expected<Kernel> compile(Module module,
                                         const Options &options = {},
                                         llvm::StringRef entry = {});
@@ -36,11 +37,15 @@ public:
   const Signature &signature() const { return functionSignature; }
 
   /// Checks `arguments` against the signature and prepares a call on them. A
-  /// scalar is passed as a buffer of rank 0.
-  llvm::Expected<Call> bind(llvm::ArrayRef<Buffer> arguments) const;
+  /// scalar is passed as a buffer of rank 0. With Options::throughC the call
+  /// gets outputs of `resultSizes`, or if that is empty, of the signature's
+  /// sizes. They are full of garbage, and end at a page that faults.
+  llvm::Expected<Call> bind(llvm::ArrayRef<Buffer> arguments,
+                            llvm::ArrayRef<Shape> resultSizes = {}) const;
   /// Binds, calls once, and returns the results.
   llvm::Expected<std::vector<Buffer>>
-  run(llvm::ArrayRef<Buffer> arguments) const;
+  run(llvm::ArrayRef<Buffer> arguments,
+      llvm::ArrayRef<Shape> resultSizes = {}) const;
 
 private:
   friend class Call;
@@ -55,6 +60,7 @@ private:
   std::shared_ptr<void> code;
   Entry entry = nullptr;
   Signature functionSignature;
+  std::optional<CFunction> cFunction;
 };
 
 /// A kernel with its arguments, for one thread to call any number of times.
@@ -77,6 +83,7 @@ private:
   void freeResults() const;
 
   Kernel kernel;
+  /// For a C function, its outputs follow.
   std::vector<Buffer> arguments;
   std::vector<int64_t> argumentWords;
   std::vector<int64_t> resultWords;

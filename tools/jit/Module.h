@@ -39,6 +39,9 @@ struct Options {
   int64_t l3CacheSize = 0;
   bool fastMath = false;
   bool expandInstructions = false;
+
+  /// Whether a Kernel calls the C function that `deep-tile compile` writes.
+  bool throughC = false;
 };
 
 class Module {

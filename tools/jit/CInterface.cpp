@@ -1,50 +1,24 @@
 //===- CInterface.cpp - A function as C callers see it --------------------===//
 
-#include "tools/deep-tile/CInterface.h"
+#include "tools/jit/CInterface.h"
 
-#include "tools/deep-tile/Failure.h"
-#include "tools/deep-tile/Results.h"
+#include "tools/jit/Results.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Transforms/IPO/Internalize.h"
 
 using namespace mlir;
-using deeptile::jit::kDynamic;
-using deeptile::jit::Parameter;
 using llvm::formatv;
 
-namespace deeptile::tool {
+namespace deeptile::jit {
 
-/// The lower-case words that C or C++ reserve, with a space on each side.
-static constexpr StringLiteral kReserved =
-    " alignas alignof and and_eq asm auto bitand bitor bool break case catch "
-    "char char8_t char16_t char32_t class co_await co_return co_yield compl "
-    "concept const const_cast consteval constexpr constinit continue decltype "
-    "default delete do double dynamic_cast else enum explicit export extern "
-    "false float for friend goto if inline int long main mutable namespace new "
-    "noexcept not not_eq nullptr operator or or_eq private protected public "
-    "register reinterpret_cast requires restrict return short signed sizeof "
-    "static static_assert static_cast std struct switch template this "
-    "thread_local throw true try typedef typeid typename typeof union unsigned "
-    "using virtual void volatile wchar_t while xor xor_eq ";
-
-static bool isFreeIdentifier(StringRef name) {
-  return !name.empty() && !llvm::isDigit(name.front()) &&
-         llvm::all_of(name,
-                      [](char c) { return llvm::isAlnum(c) || c == '_'; }) &&
-         !kReserved.contains((" " + name + " ").str());
-}
-
-CFunction::CFunction(jit::Module &module, const jit::Signature &signature,
+CFunction::CFunction(Module &module, const Signature &signature,
                      std::string cName)
     : name(std::move(cName)), parameters(signature.arguments),
       argumentCount(parameters.size()) {
-  if (!isFreeIdentifier(name))
-    fail("a C function can't be called '" + name +
-         "'; choose a name with --name");
   for (Parameter result : signature.results) {
     result.kind = Parameter::Kind::MemRef;
     result.layout.offset = 0;
@@ -61,22 +35,24 @@ CFunction::CFunction(jit::Module &module, const jit::Signature &signature,
 
 /// Scalars that C has no type for are passed by address.
 static bool isPassedByValue(const Parameter &parameter) {
-  jit::ElementType type = parameter.type;
+  ElementType type = parameter.type;
   return parameter.kind == Parameter::Kind::Scalar &&
-         (type == jit::kF32 || type == jit::kF64 ||
+         (type == kF32 || type == kF64 ||
           (type.isInteger() && type.bits == 8 * type.bytes()));
 }
 
-/// The names of the sizes and strides that follow the pointer to `parameter`.
-static std::vector<std::string> listExtents(const Parameter &parameter) {
-  std::vector<std::string> names;
+/// The sizes and strides that follow the pointer to `parameter`: whether each
+/// is a stride, and its dimension.
+static SmallVector<std::pair<bool, size_t>>
+listExtents(const Parameter &parameter) {
+  SmallVector<std::pair<bool, size_t>> extents;
   for (auto [dim, size] : llvm::enumerate(parameter.layout.sizes))
     if (size == kDynamic)
-      names.push_back("size" + std::to_string(dim));
+      extents.emplace_back(false, dim);
   for (auto [dim, stride] : llvm::enumerate(parameter.layout.strides))
     if (stride == kDynamic && !parameter.contiguous)
-      names.push_back("stride" + std::to_string(dim));
-  return names;
+      extents.emplace_back(true, dim);
+  return extents;
 }
 
 /// Appends the fields of a memref descriptor, taking C's arguments from `next`.
@@ -105,17 +81,27 @@ static void appendDescriptor(llvm::IRBuilder<> &builder, const Parameter &array,
   fields.append(strides);
 }
 
-void CFunction::define(llvm::Module &code) const {
-  // LLVM may yet add calls to the C library, which must not end up here.
-  llvm::LibFunc known{};
-  llvm::GlobalValue *other = code.getNamedValue(name);
-  if (llvm::TargetLibraryInfoImpl(code.getTargetTriple())
-          .getLibFunc(name, known) ||
-      (other && other->isDeclaration()))
-    fail("a library has a function called '" + name +
-         "'; choose a name with --name");
-  if (other)
+void CFunction::appendWords(ArrayRef<Buffer> buffers,
+                            std::vector<int64_t> &words) const {
+  for (auto [parameter, buffer] : llvm::zip_equal(parameters, buffers)) {
+    int64_t &first = words.emplace_back();
+    if (isPassedByValue(parameter))
+      std::memcpy(&first, buffer.data<char>(), parameter.type.bytes());
+    else
+      first = reinterpret_cast<int64_t>(buffer.data<char>());
+    for (auto [isStride, dim] : listExtents(parameter))
+      words.push_back(isStride ? buffer.layout().strides[dim]
+                               : buffer.sizes()[dim]);
+  }
+}
+
+llvm::Error CFunction::define(llvm::Module &code) const {
+  if (llvm::GlobalValue *other = code.getNamedValue(name)) {
+    if (other->isDeclaration())
+      return llvm::createStringError("a library has a function called '" +
+                                     name + "'; choose a name with --name");
     other->setName("deep_tile.source." + name);
+  }
   llvm::IRBuilder<> builder(code.getContext());
   SmallVector<llvm::Type *> types;
   for (const Parameter &parameter : parameters) {
@@ -124,8 +110,8 @@ void CFunction::define(llvm::Module &code) const {
     else if (parameter.type.isInteger())
       types.push_back(builder.getIntNTy(parameter.type.bits));
     else
-      types.push_back(parameter.type == jit::kF32 ? builder.getFloatTy()
-                                                  : builder.getDoubleTy());
+      types.push_back(parameter.type == kF32 ? builder.getFloatTy()
+                                             : builder.getDoubleTy());
     types.append(listExtents(parameter).size(), builder.getInt64Ty());
   }
   llvm::Function *function = llvm::Function::Create(
@@ -148,9 +134,29 @@ void CFunction::define(llvm::Module &code) const {
   }
   builder.CreateCall(callee, fields);
   builder.CreateRetVoid();
+  return llvm::Error::success();
 }
 
-static std::string cType(jit::ElementType type) {
+llvm::Error keepOnly(Module &module, ArrayRef<CFunction> functions) {
+  for (func::FuncOp function : module.op().getOps<func::FuncOp>())
+    if (llvm::none_of(functions, [&](const CFunction &kept) {
+          return kept.implementation() == function.getName();
+        }))
+      function.setPrivate();
+  return module.runPasses("symbol-dce");
+}
+
+llvm::Error defineAll(llvm::Module &code, ArrayRef<CFunction> functions) {
+  // Only the C functions are visible, so that objects link together.
+  llvm::internalizeModule(code,
+                          [](const llvm::GlobalValue &) { return false; });
+  for (const CFunction &function : functions)
+    if (llvm::Error error = function.define(code))
+      return error;
+  return llvm::Error::success();
+}
+
+static std::string cType(ElementType type) {
   if (type.isInteger())
     return type.bits == 1 ? "bool"
                           : formatv("int{0}_t", 8 * type.bytes()).str();
@@ -167,7 +173,7 @@ std::string CFunction::declare() const {
                             ? "arg" + std::to_string(index)
                             : "out" + std::to_string(index - argumentCount);
     comment += formatv(" * {0}: {1}", label,
-                       jit::formatType(parameter.layout.sizes, parameter.type));
+                       formatType(parameter.layout.sizes, parameter.type));
     if (!parameter.contiguous)
       comment +=
           ", strides " +
@@ -183,8 +189,9 @@ std::string CFunction::declare() const {
     lines.push_back(formatv("{0}{1} {2}{3}",
                             pointer && !parameter.writable ? "const " : "",
                             cType(parameter.type), pointer ? "*" : "", label));
-    for (const std::string &extent : listExtents(parameter))
-      lines.back() += formatv(", int64_t {0}_{1}", label, extent);
+    for (auto [isStride, dim] : listExtents(parameter))
+      lines.back() += formatv(", int64_t {0}_{1}{2}", label,
+                              isStride ? "stride" : "size", dim);
   }
   if (lines.empty())
     return "void " + name + "(void);\n";
@@ -218,4 +225,4 @@ extern "C" {{
                  declarations);
 }
 
-} // namespace deeptile::tool
+} // namespace deeptile::jit

@@ -1,6 +1,6 @@
 //===- Results.cpp - Results in the caller's memory -----------------------===//
 
-#include "tools/deep-tile/Results.h"
+#include "tools/jit/Results.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
@@ -11,7 +11,7 @@
 
 using namespace mlir;
 
-namespace deeptile::tool {
+namespace deeptile::jit {
 
 /// Stops the program unless the caller's `destination` has the sizes of
 /// `result`.
@@ -138,4 +138,4 @@ void turnResultsIntoArguments(func::FuncOp function) {
   (void)function.eraseResults(llvm::BitVector(count, true));
 }
 
-} // namespace deeptile::tool
+} // namespace deeptile::jit
