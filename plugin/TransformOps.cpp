@@ -47,10 +47,13 @@ transform::DeepTileContractionOp::apply(TransformRewriter &rewriter,
     }
   }
 
-  const deeptile::TargetOptions options{
-      int64_t(getThreads()),     getCpu().str(),
-      getTriple().str(),         int64_t(getL1CacheSize()),
-      int64_t(getL2CacheSize()), int64_t(getL3CacheSize())};
+  const deeptile::TargetOptions options{int64_t(getThreads()),
+                                        getCpu().str(),
+                                        getTriple().str(),
+                                        int64_t(getL1CacheSize()),
+                                        int64_t(getL2CacheSize()),
+                                        int64_t(getL3CacheSize()),
+                                        getFastMath()};
   SmallVector<Operation *> loops, tiles;
   for (Operation *target : targets) {
     FailureOr<deeptile::TiledNest> nest =

@@ -29,7 +29,8 @@ def DeepTileContractionOp : Op<Transform_Dialect, "deep_tile.contraction", [
     DefaultValuedStrAttr<StrAttr, "">:$triple,
     DefaultValuedAttr<I64Attr, "0">:$l1_cache_size,
     DefaultValuedAttr<I64Attr, "0">:$l2_cache_size,
-    DefaultValuedAttr<I64Attr, "0">:$l3_cache_size);
+    DefaultValuedAttr<I64Attr, "0">:$l3_cache_size,
+    DefaultValuedAttr<BoolAttr, "false">:$fast_math);
   let results = (outs
     TransformHandleTypeInterface:$loops,
     TransformHandleTypeInterface:$tiles);

@@ -132,6 +132,13 @@ Estimate estimate(const Problem &problem, const Target &target,
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
     result.workingSets[2][operand] = traffic.workingSet(operand, s.tileLoopsAt);
+    if (std::optional<int> at = s.searchAt[operand]) {
+      Flow flow = traffic.ofSearches(operand, *at);
+      cycles[Bound::Packing] +=
+          overlap(traffic.countBoxes(*at) *
+                      searchCycles(problem, target, s, operand, s.boxAt(*at)),
+                  flow.transferred() + flow.stalls);
+    }
     if (!s.hasScratch(operand))
       continue;
     double bytes = scratchBytes(problem, s, operand);

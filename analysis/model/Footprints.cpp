@@ -121,6 +121,13 @@ double Footprints::passes(Operand operand, int position) const {
   return count;
 }
 
+double Footprints::countBoxes(int position) const {
+  double count = 1;
+  for (int at = 1; at <= position; ++at)
+    count *= levels[at].trips;
+  return count;
+}
+
 double Footprints::copiedElements(Operand operand) const {
   return levels[0].shapes[operand].elements *
          (operand == Operand::C ? 1 : passes(operand, s.packAt[operand]));

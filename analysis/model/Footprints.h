@@ -17,6 +17,8 @@ public:
 
   /// Bytes of `operand`, as kernels see it, in the box at `position`.
   double workingSet(Operand operand, int position) const;
+  /// How often the nest reaches `position`.
+  double countBoxes(int position) const;
   /// How many elements the copies move.
   double copiedElements(Operand operand) const;
   /// By how much the rows that a kernel walks side by side exceed the ways of

@@ -32,6 +32,7 @@ const std::vector<Instruction> &instructionTable() {
     {26, "avx2-u8-i8", "avx2", 256, u8, i8, i32, 1, 4, tables, 0.96, 1, "llvm.x86.avx2.pmadd.ub.sw", "vpmaddubsw"},
     {9, "avxvnni-i16", "avxvnni", 256, i16, i16, i32, 1, 2, accumulate, 2, 5, "llvm.x86.avx512.vpdpwssd.256", "vpdpwssd"},
     {10, "avxvnni-u8-i8", "avxvnni", 256, u8, i8, i32, 1, 4, accumulate, 2, 5, "llvm.x86.avx512.vpdpbusd.256", "vpdpbusd"},
+    {27, "avx512-bf16-halves", "avx512bw", 512, bf16, bf16, f32, 1, 2, halves, 1, 8, "", "vfmadd"},
     {11, "avx512-i16", "avx512bw", 512, i16, i16, i32, 1, 2, pairSums, 1, 1, "llvm.x86.avx512.pmaddw.d.512", "vpmaddwd"},
     {12, "avx512vnni-i16", "avx512vnni", 512, i16, i16, i32, 1, 2, accumulate, 2, 4, "llvm.x86.avx512.vpdpwssd.512", "vpdpwssd"},
     {13, "avx512vnni-u8-i8", "avx512vnni", 512, u8, i8, i32, 1, 4, accumulate, 2, 4, "llvm.x86.avx512.vpdpbusd.512", "vpdpbusd"},
@@ -78,8 +79,8 @@ std::vector<const Instruction *> usableInstructions(const Problem &problem,
   for (const Instruction &row : instructionTable())
     if (row.runsOn(target) && row.computes(problem))
       rows.push_back(&row);
-  auto rate = [](const Instruction *row) {
-    return row->perCycle * static_cast<double>(row->depth);
+  auto rate = [&](const Instruction *row) {
+    return row->rate(target) * static_cast<double>(row->depth);
   };
   std::sort(rows.begin(), rows.end(), [&](const auto *x, const auto *y) {
     return rate(x) != rate(y) ? rate(x) > rate(y) : x->id < y->id;

@@ -57,8 +57,12 @@ struct Instruction {
   int64_t lanes(const Target &target) const {
     return sumsPerVector(target) / rows;
   }
+  /// How many a core of `target` starts in a cycle.
+  double rate(const Target &target) const {
+    return flushesDenormals() && target.fastBf16Dots ? 2 : perCycle;
+  }
   double multiplyAddsPerCycle(const Target &target) const {
-    return perCycle * static_cast<double>(sumsPerVector(target) * depth);
+    return rate(target) * static_cast<double>(sumsPerVector(target) * depth);
   }
   /// Registers for products that wait to be added.
   int64_t scratchRegisters() const {
@@ -74,6 +78,11 @@ struct Instruction {
   }
   /// Whether it has a form with vectors along K.
   bool sumsAlongK() const { return rows == 1 && form != Tables; }
+  /// Whether it reads a denormal factor as zero, as every bf16 dot product
+  /// does.
+  bool flushesDenormals() const {
+    return lhs.kind == Element::BFloat && form == Accumulate;
+  }
   bool runsOn(const Target &target) const;
   bool computes(const Problem &problem) const;
   /// Whether A must be `rhs` and B `lhs`, because of their signs.

@@ -70,6 +70,11 @@ constexpr double kGatherCycles = 0.98, kCopyEntryCycles = 4.2;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 16;
 
+/// A search for denormals takes this many operations for each vector, and this
+/// many cycles to reduce the last vector to its answer.
+constexpr double kSearchOperations = 3, kSearchEndCycles = 20;
+constexpr int64_t kSearchTailPieces = 4;
+
 /// Cycles for each byte that goes into a table of columns, or of rows.
 constexpr double kColumnByteCycles = 0.19, kRowByteCycles = 0.3;
 /// And for each run of them along K, which is more if all share a set of L1.
@@ -256,7 +261,7 @@ Work KernelModel::stepWork(const TileForm &form) const {
 }
 
 double KernelModel::cyclesFor(const Work &work) const {
-  std::array limits = {std::max(work.multiplies / s.instruction.perCycle,
+  std::array limits = {std::max(work.multiplies / s.instruction.rate(target),
                                 work.operations / target.vectorOpsPerCycle),
                        work.loads / kLoadsPerCycle,
                        work.instructions / kInstructionsPerCycle};
@@ -420,6 +425,26 @@ double copyCycles(const Problem &problem, const Target &target,
     perElement += static_cast<double>(problem.factor(operand).operations) /
                   static_cast<double>(target.vectorBytes()) * 2;
   return elements * (perElement + kCopyEntryCycles / volume);
+}
+
+double searchCycles(const Problem &problem, const Target &target,
+                    const Schedule &s, Operand factor, const Sizes &box) {
+  const Factor &source = problem.factor(factor);
+  int along = s.strideOrder[factor].front();
+  double runs = 1;
+  for (int d : s.strideOrder[factor])
+    runs *= d == along ? 1 : static_cast<double>(box[d]);
+  // A dynamic run ends in a few pieces of less than a vector.
+  int64_t vectors =
+      ceilDiv(box[along] * source.storedBytes, target.vectorBytes()) +
+      (problem.dims[along].dynamic ? kSearchTailPieces : 0);
+  double perRun = problem.dims[along].strides[factor] == 1
+                      ? static_cast<double>(vectors) *
+                            (kSearchOperations +
+                             2 * static_cast<double>(source.operations)) /
+                            target.vectorOpsPerCycle
+                      : static_cast<double>(box[along]) * kGatherCycles;
+  return kSearchEndCycles + runs * (1 + perRun);
 }
 
 double overlap(double x, double y) {

@@ -68,12 +68,14 @@ PlanSpace::PlanSpace(const Problem &problem, const Target &target,
                      const Pins &pins)
     : problem(problem), target(target), pins(pins),
       instructions(usableInstructions(problem, target)) {
-  if (!leavesRoomForTables(pins))
-    instructions.erase(std::remove_if(instructions.begin(), instructions.end(),
-                                      [](const auto *row) {
-                                        return row->form == Instruction::Tables;
-                                      }),
-                       instructions.end());
+  auto isUnsuited = [&](const Instruction *row) {
+    return (row->form == Instruction::Tables && !leavesRoomForTables(pins)) ||
+           (row->flushesDenormals() && !target.fastMath &&
+            problem.hasDenormals());
+  };
+  instructions.erase(
+      std::remove_if(instructions.begin(), instructions.end(), isUnsuited),
+      instructions.end());
 }
 
 int64_t PlanSpace::tileExtent(const Plan &plan, Axis axis) const {

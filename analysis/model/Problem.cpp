@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <tuple>
 
 namespace deeptile {
 
@@ -89,6 +90,34 @@ std::vector<int> Problem::dimsByStride(Operand operand) const {
   std::sort(order.begin(), order.end(),
             [&](int x, int y) { return key(x) < key(y); });
   return order;
+}
+
+// These name the members by structured bindings, so that a new member fails to
+// compile until it is compared.
+bool Dim::operator<(const Dim &other) const {
+  auto members = [](const Dim &dim) {
+    const auto &[axis, extent, dynamic, strides] = dim;
+    return std::tie(axis, extent, dynamic, strides);
+  };
+  return members(*this) < members(other);
+}
+
+static auto membersOf(const Factor &factor) {
+  const auto &[value, bytes, operations, constant, between, mayTrap,
+               denormals] = factor;
+  return std::tie(value.kind, value.bits, bytes, operations, constant, between,
+                  mayTrap, denormals);
+}
+
+bool Problem::operator<(const Problem &other) const {
+  auto members = [](const Problem &problem) {
+    const auto &[dims, a, b, sum, bytes, inPlace, filled, epilogue, extents] =
+        problem;
+    return std::tuple_cat(std::tie(dims, sum.kind, sum.bits, bytes, inPlace,
+                                   filled, epilogue, extents),
+                          membersOf(a), membersOf(b));
+  };
+  return members(*this) < members(other);
 }
 
 } // namespace deeptile

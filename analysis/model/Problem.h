@@ -82,7 +82,12 @@ struct Dim {
   bool dynamic = false;
   /// In elements. An estimate where it is not static, but then never 1.
   PerOperand<int64_t> strides = {};
+
+  bool operator<(const Dim &other) const;
 };
+
+/// What is known at compile time of a factor's denormal values.
+enum class Denormals : uint8_t { Possible, Absent, Present };
 
 /// One side of the multiplication: an elementwise function of stored inputs.
 struct Factor {
@@ -99,6 +104,7 @@ struct Factor {
   double bytesBetweenRuns = 0;
   /// The function may trap, so it must never see the unused lanes of a vector.
   bool mayTrap = false;
+  Denormals denormals = Denormals::Possible;
 };
 
 struct Problem {
@@ -133,10 +139,16 @@ struct Problem {
   int findDim(Axis axis, int64_t ordinal) const;
   bool isDynamic(Axis axis) const;
   double multiplyAdds() const;
+  bool hasDenormals() const {
+    return a.denormals == Denormals::Present ||
+           b.denormals == Denormals::Present;
+  }
   /// A copy with other extents, and the strides that follow from them.
   Problem withExtents(const Sizes &extents) const;
   /// The dimensions that index `operand`, from the smallest stride up.
   std::vector<int> dimsByStride(Operand operand) const;
+  /// Any order in which only equal problems tie.
+  bool operator<(const Problem &other) const;
 };
 
 } // namespace deeptile

@@ -37,8 +37,8 @@ int countOuterLoops(const Problem &problem, const Schedule &s,
   // Packing, finishing and prefetching stay at their places in the nest.
   int least = hasEpilogue ? std::max(s.finishAt, s.tileLoopsAt) : s.tileLoopsAt;
   for (Operand operand : kOperands)
-    least = std::max(least,
-                     s.aheadAt[operand] != 0 ? s.depth() : s.packAt[operand]);
+    least = std::max({least, s.searchAt[operand].value_or(0),
+                      s.aheadAt[operand] != 0 ? s.depth() : s.packAt[operand]});
   int count = s.depth();
   for (; varies && count > least; --count) {
     const Loop &loop = s.loops[count - 1];
@@ -250,11 +250,12 @@ static bool alignsWithPanels(const Problem &problem, const Schedule &s,
 }
 
 static void placePacking(const Problem &problem, Packing wanted, Operand factor,
-                         Schedule &s) {
+                         bool searched, Schedule &s) {
   Axis axis = ownAxis(factor);
   const Factor &source = problem.factor(factor);
   if ((wanted == Packing::Constant &&
-       !(source.constant && alignsWithPanels(problem, s, factor))) ||
+       !(source.constant && !searched &&
+         alignsWithPanels(problem, s, factor))) ||
       (wanted == Packing::Panel && axis != s.outerTileAxis) ||
       (wanted == Packing::None && source.mayTrap))
     wanted = Packing::Block;
@@ -274,6 +275,24 @@ static void placePacking(const Problem &problem, Packing wanted, Operand factor,
                                                  wanted != Packing::Constant)
                          ? PanelLayout::Rows
                          : PanelLayout::Interleaved;
+}
+
+/// Each element is searched once, as close to its first use as that allows, so
+/// that only one of the two has to fetch it.
+static int placeSearch(const Problem &problem, const Target &target,
+                       Operand factor, const Schedule &s) {
+  auto isCached = [&](int at) {
+    return countElements(problem, factor, s.boxAt(at)) *
+               static_cast<double>(problem.storedBytes(factor)) <=
+           kAheadShareOfL2 * static_cast<double>(target.cacheShare(1, s.team));
+  };
+  int at = 0;
+  while (at < s.innerLoopsAt &&
+         indexes(problem.dims[s.loops[at].dim].axis, factor) &&
+         (s.hasScratch(factor) ? at < s.packAt[factor]
+                               : at < s.tileLoopsAt || !isCached(at)))
+    ++at;
+  return at;
 }
 
 /// Spreads the last loop over `axis`, unless vectors or panels need neighbours.
@@ -348,8 +367,13 @@ Schedule::Schedule(const Problem &problem, const Target &target,
                             ? plan.packing(Operand::C)
                             : Packing::Block;
   addAllLoops(problem, plan, *this);
-  for (Operand factor : kFactors)
-    placePacking(problem, plan.packing(factor), factor, *this);
+  for (Operand factor : kFactors) {
+    bool searched = instruction.flushesDenormals() && !target.fastMath &&
+                    problem.factor(factor).denormals == Denormals::Possible;
+    placePacking(problem, plan.packing(factor), factor, searched, *this);
+    if (searched)
+      searchAt[factor] = placeSearch(problem, target, factor, *this);
+  }
   if (kernelPacks())
     return;
   if (std::optional<Axis> axis = plan.spreadAxis())

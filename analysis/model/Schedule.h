@@ -86,6 +86,9 @@ struct Schedule {
   PerOperand<int> packAt = {};
   /// If not 0, tile ops prefetch the operand's next box at this position.
   PerOperand<int> aheadAt = {};
+  /// Where a factor's box is searched for denormals, which the instruction
+  /// would read as zero. Empty if no search is needed.
+  PerOperand<std::optional<int>> searchAt = {};
   /// Where sums become results, once their last K block is done.
   int finishAt = 0;
   /// The number of threads that have work.

@@ -34,6 +34,7 @@ Target describeCpu(std::string triple, std::string cpu,
   // about twice as fast as one spread over a mesh.
   if (target.cpu.rfind("znver", 0) == 0) {
     target.vectorOpsPerCycle = 4;
+    target.fastBf16Dots = true;
     target.caches[1].bytes = 512 << 10;
     target.caches[2].sharing = 8;
     target.caches[2].bytesPerCycle = 21;

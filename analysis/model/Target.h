@@ -48,6 +48,8 @@ struct Target {
   double memoryBytesPerCycle = 7;
   /// Vector operations of any kind that a core starts in one cycle.
   double vectorOpsPerCycle = 3;
+  /// It starts as many bf16 dot products in a cycle as f32 multiply-adds.
+  bool fastBf16Dots = false;
   /// Only turns cycles into seconds; no choice depends on it.
   double cyclesPerSecond = 3e9;
 

@@ -275,14 +275,20 @@ Flow Traffic::ofPrefetches(Operand operand) const {
   return flow;
 }
 
+Flow Traffic::ofSearches(Operand factor, int position) const {
+  Walk walk = {factor, streamsAt(factor, position), position};
+  // A box that was just packed or prefetched is still in cache.
+  bool cached = (s.hasScratch(factor) && s.packAt[factor] == position) ||
+                (s.aheadAt[factor] != 0 && s.aheadAt[factor] <= position);
+  return readAcross(walk, cached ? position : 0, position, storedBytes(factor));
+}
+
 double Traffic::countPrefetches(Operand operand) const {
   int at = s.aheadAt[operand];
   const Shape &box = levels[at].shapes[operand];
   double lines = box.runs * box.lineBytes /
                  static_cast<double>(target.caches[0].lineBytes);
-  double boxes = 1, tiles = 1;
-  for (int position = 1; position <= s.depth(); ++position)
-    (position <= at ? boxes : tiles) *= levels[position].trips;
+  double boxes = countBoxes(at), tiles = countBoxes(s.depth()) / boxes;
   // Listing the lines takes about as long as prefetching them a few times.
   return (box.runs > 1 ? 4 * lines : 0) +
          boxes * std::max(lines,

@@ -1,5 +1,6 @@
 add_library(DeepTileReaders STATIC
   Body.cpp
+  Constants.cpp
   Contraction.cpp
   CpuFeatures.cpp
   Decisions.cpp

@@ -10,6 +10,8 @@
 
 #include "analysis/readers/Neighbours.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
 namespace deeptile {
 
 /// Marks the scf.execute_region that holds a finished loop nest.
@@ -39,6 +41,9 @@ struct Contraction {
   /// narrows its factors, and the problem for when they don't.
   llvm::SmallVector<mlir::Value, 2> smallScalars;
   Problem wideProblem;
+  /// The constant global that each factor is a plain view of, or null. Only
+  /// decide() looks for them.
+  PerOperand<mlir::memref::GlobalOp> constants = {};
 };
 
 /// Whether `op`, on tensors or memrefs, is a contraction.

@@ -12,8 +12,6 @@
 #include "analysis/readers/Contraction.h"
 #include "analysis/readers/TargetReader.h"
 
-#include "mlir/Dialect/MemRef/IR/MemRef.h"
-
 namespace deeptile {
 
 struct PlannedVariant : Variant {
@@ -34,9 +32,6 @@ struct Decision {
   /// In the order in which they are tried; the last is the general one.
   std::vector<PlannedVariant> variants;
 };
-
-/// The constant global that `factor` is a plain view of, if there is one.
-mlir::memref::GlobalOp findConstant(const Contraction &match, Operand factor);
 
 /// One decision for each linalg op at or in `root` that is a contraction or
 /// reduces over several inputs, except those in finished nests. Fails, with an

@@ -122,6 +122,8 @@ static bool canInterleave(linalg::LinalgOp contraction, linalg::GenericOp op,
 
 Epilogue findEpilogue(linalg::LinalgOp contraction, const Fill &fill,
                       const LoopSpace &space) {
+  if (!contraction.hasPureBufferSemantics())
+    return {};
   auto op = dyn_cast_or_null<linalg::GenericOp>(
       nearestAccess(contraction, /*forwards=*/true));
   if (!op || !op->hasAttr(kEpilogueAttr) || !op.hasPureBufferSemantics() ||

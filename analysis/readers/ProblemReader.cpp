@@ -41,6 +41,9 @@ static Factor readFactor(const Contraction &match, Operand side,
   const Expression &expression = match.body.factor(side);
   Factor factor;
   factor.value = narrowestElement(expression.root, smallScalars);
+  if (isa_and_nonnull<arith::SIToFPOp, arith::UIToFPOp>(
+          stripFloatExtensions(expression.root).getDefiningOp()))
+    factor.denormals = Denormals::Absent;
   // The input with the most dimensions is the one whose layout matters.
   int64_t mostDims = -1;
   for (OpOperand *input : expression.inputs) {

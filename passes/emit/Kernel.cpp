@@ -305,6 +305,7 @@ LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
     return emitError(op.getLoc())
            << "bad tile op: " << toString(body.takeError());
   if (!Accesses::supports(op) ||
+      (tag.guarded && !op.getDpsInputs().back().getType().isInteger(1)) ||
       body->a.root.getType() != typeOf(tag.instruction->sum, op.getContext()))
     return emitError(op.getLoc())
            << "bad tile op: its operands don't suit its tag";
@@ -314,9 +315,24 @@ LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
            << "', which the target lacks; give both passes the same target";
   Init init = findInit(op);
   SmallVector<scf::ForOp> ahead = findAhead(op);
-  if (failed(KernelEmitter(op, std::move(*body), tag, target,
-                           expandInstructions, init, ahead)
-                 .emit()))
+  if (tag.guarded) {
+    IndexBuilder b(op);
+    auto branch =
+        b.make<scf::IfOp>(op.getDpsInputs().back(), /*withElseRegion=*/true);
+    // Denormals are rare, so their kernel is kept short.
+    TileTag exact = tag;
+    exact.innermost[Axis::K] = 1;
+    exact.prefetch = {};
+    op->moveBefore(branch.thenYield());
+    if (failed(
+            KernelEmitter(op, *body, exact, target, /*expand=*/true, init, {})
+                .emit()))
+      return failure();
+    op->moveBefore(branch.elseYield());
+  }
+  if (failed(
+          KernelEmitter(op, *body, tag, target, expandInstructions, init, ahead)
+              .emit()))
     return failure();
   for (scf::ForOp loop : ahead)
     loop.erase();

@@ -51,7 +51,8 @@ class MapEmitter {
 public:
   MapEmitter(IndexBuilder &b, const Cursor &cursor, const Target &target)
       : b(b), op(cursor.op), box(cursor.box), accesses(b, op),
-        at(op.getNumLoops(), b.index(0)), repeatable(op->hasAttr(kPackAttr)) {
+        at(op.getNumLoops(), b.index(0)),
+        repeatable(op->hasAttr(kRepeatableAttr)) {
     orderLoops();
     chooseLanes(target);
     chooseRows();
@@ -313,6 +314,9 @@ Values MapEmitter::emitLoops(ArrayRef<int64_t> loops, const Values &partial) {
     steps = {{lanes.size}, 0, {4, 1}};
   else if (loop == rows.loop)
     steps = {{loops.size() == 1 ? rows.size : rowsPerPass}, 0, {rows.size, 1}};
+  // Narrow elements would take many pieces of four.
+  if (repeatable && loop == lanes.loop && !reductions.empty())
+    steps.smaller = {32, 16, 8, 4, 2, 1};
   if (repeatable && span &&
       loop != accesses[op.getDpsInitOperand(0)]->groupedLoop)
     steps.overlapUnit =

@@ -55,7 +55,8 @@ Value emitMultiplyAdd(IndexBuilder &b, const Instruction &row, bool expand,
                       Value sums, Value lhs, Value rhs) {
   if (row.form == Instruction::Fused)
     return b.make<vector::FMAOp>(lhs, rhs, sums);
-  if (row.form == Instruction::Halves) {
+  if (row.form == Instruction::Halves ||
+      (expand && row.flushesDenormals() && row.rows == 1)) {
     for (bool high : {false, true}) {
       Value x = widenHalves(b, lhs, high);
       sums = b.make<vector::FMAOp>(x, widenHalves(b, rhs, high), sums);

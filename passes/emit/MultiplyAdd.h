@@ -10,7 +10,8 @@ namespace deeptile {
 
 /// `sums` plus the products of `lhs` and `rhs`, in each of which `row.depth`
 /// neighbouring lanes lie along K. With `expand`, an intrinsic is spelled in
-/// portable ops, which lets any CPU run the row's nests and layouts.
+/// portable ops, which lets any CPU run the row's nests and layouts, and keeps
+/// denormals.
 mlir::Value emitMultiplyAdd(IndexBuilder &b, const Instruction &row,
                             bool expand, mlir::Value sums, mlir::Value lhs,
                             mlir::Value rhs);

@@ -2,7 +2,7 @@
 
 #include "passes/nest/ConstantPacker.h"
 
-#include "analysis/readers/Decisions.h"
+#include "analysis/readers/Constants.h"
 #include "passes/nest/Product.h"
 
 #include "mlir/IR/AsmState.h"
@@ -46,16 +46,9 @@ static void copyElements(ArrayRef<Offsets> dims, int64_t bytes,
                    copy + to * bytes);
 }
 
-static ArrayRef<char> rawData(memref::GlobalOp global) {
-  Attribute value = global.getInitialValueAttr();
-  if (auto resource = dyn_cast<DenseResourceElementsAttr>(value))
-    return resource.getData();
-  return cast<DenseElementsAttr>(value).getRawData();
-}
-
 Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
                            Operand factor, const Layout &layout) {
-  memref::GlobalOp original = findConstant(match, factor);
+  memref::GlobalOp original = match.constants[factor];
   Addressed input = match.address(match.body.factor(factor).inputs[0]);
   auto type = cast<MemRefType>(input.value.getType());
   auto [ownStrides, offset] = type.getStridesAndOffset();

@@ -16,8 +16,8 @@ namespace deeptile {
 
 class ConstantPacker {
 public:
-  /// A flat buffer with the whole of `factor`, which findConstant() accepts, in
-  /// `layout`. Equal requests share one global.
+  /// A flat buffer with the whole of `factor`, which is one of the constants,
+  /// in `layout`. Equal requests share one global.
   mlir::Value pack(IndexBuilder &b, const Contraction &match, Operand factor,
                    const Layout &layout);
   /// Erases the globals in `root` that only their packed copies stand for now.

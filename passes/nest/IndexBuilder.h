@@ -79,6 +79,12 @@ public:
       return make<mlir::arith::AndIOp>(x, y);
     return x ? x : y;
   }
+  /// The disjunction of two conditions, of which a null one never holds.
+  mlir::Value either(mlir::Value x, mlir::Value y) {
+    if (x && y)
+      return make<mlir::arith::OrIOp>(x, y);
+    return x ? x : y;
+  }
   Index select(mlir::Value condition, Index x, Index y) {
     if (x == y)
       return x;

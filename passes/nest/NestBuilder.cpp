@@ -49,6 +49,9 @@ private:
   /// Whether this is the thread's first and its last block of K; null if
   /// always.
   Value firstK, lastK;
+  /// Whether the factors' boxes have a denormal that the instruction would
+  /// flush; null if never.
+  Value denormal;
 };
 
 Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
@@ -196,6 +199,7 @@ TileTag NestBuilder::makeTag() const {
   llvm::copy(s.tileDim, tag.loop.begin());
   tag.innermost = s.innermost;
   tag.padded = s.vectorAxis != Axis::K && scratches[factorOf(s.vectorAxis)];
+  tag.guarded = denormal != nullptr;
   tag.prefetch = choosePrefetches(problem, variant.target, s);
   return tag;
 }
@@ -222,6 +226,12 @@ void NestBuilder::build(ConstantPacker &constants) {
       lookahead.prepare(operand, [&](int64_t size) {
         return allocateAround(b, cursor.op, b.index(size), b.getIndexType());
       });
+  Value searchCell;
+  if (s.searchAt[Operand::A] || s.searchAt[Operand::B])
+    searchCell = allocateAround(b, cursor.op, b.index(1), b.getI16Type());
+  if (s.instruction.flushesDenormals() && !variant.target.fastMath &&
+      problem.hasDenormals())
+    denormal = b.make<arith::ConstantOp>(b.getBoolAttr(true));
 
   for (int position = 0,
            depth = countOuterLoops(problem, s,
@@ -230,11 +240,14 @@ void NestBuilder::build(ConstantPacker &constants) {
     if (position > 0)
       descend(s.loops[position - 1]);
     for (Operand factor : kFactors) {
-      std::optional<Scratch> &scratch = scratches[factor];
-      if (!scratch || !s.hasScratch(factor) || s.packAt[factor] != position)
-        continue;
-      scratch->origin = cursor.box;
-      buildPacking(b, problem, s, cursor, *scratch);
+      if (std::optional<Scratch> &scratch = scratches[factor];
+          scratch && s.hasScratch(factor) && s.packAt[factor] == position) {
+        scratch->origin = cursor.box;
+        buildPacking(b, problem, s, cursor, *scratch);
+      }
+      if (s.searchAt[factor] == position)
+        denormal = b.either(
+            denormal, buildSearch(b, problem, cursor, factor, searchCell));
     }
     if (position == s.finishAt && s.partialSums == 1)
       finishHere();
@@ -247,7 +260,7 @@ void NestBuilder::build(ConstantPacker &constants) {
   Value start = s.stagesSums() ? b.zero(typeOf(problem.sum, b.getContext()))
                                : product.fill;
   nest.tileOps.push_back(buildTileOp(b, problem, makeTag(), cursor, scratches,
-                                     s.packing, start, firstK));
+                                     s.packing, start, firstK, denormal));
 }
 
 } // namespace

@@ -71,6 +71,8 @@ void TileTag::attachTo(Operation *op) const {
     fields.set("swapped", b.getUnitAttr());
   if (padded)
     fields.set("padded", b.getUnitAttr());
+  if (guarded)
+    fields.set("guarded", b.getUnitAttr());
   op->setAttr(kTileAttr, fields.getDictionary(op->getContext()));
 }
 
@@ -105,6 +107,7 @@ FailureOr<std::optional<TileTag>> TileTag::read(linalg::LinalgOp op) {
   tag.outerAxis = names("outerAxis", nameOf(Axis::N)) ? Axis::N : Axis::M;
   tag.swapsFactors = fields.contains("swapped");
   tag.padded = fields.contains("padded");
+  tag.guarded = fields.contains("guarded");
   return std::optional(tag);
 }
 

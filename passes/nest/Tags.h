@@ -30,8 +30,9 @@ llvm::SmallVector<PossibleSizes> getPossibleSizes(mlir::linalg::LinalgOp op);
 /// Marks the linalg.fill, or the scf.if around one, that starts a tile's sums.
 inline constexpr llvm::StringLiteral kInitAttr = "deep_tile.init";
 
-/// Marks the copy of a factor to scratch, which may write an element twice.
-inline constexpr llvm::StringLiteral kPackAttr = "deep_tile.pack";
+/// Marks an op that gives the same result if it computes a point twice, such as
+/// the copy of a factor to scratch.
+inline constexpr llvm::StringLiteral kRepeatableAttr = "deep_tile.repeatable";
 
 /// Marks a loop of prefetches, before those, that may run among the tile's
 /// steps.
@@ -62,6 +63,9 @@ struct TileTag {
   PerAxis<int64_t> loop = {}, innermost = {};
   /// The vector side's rows are filled with zeros up to a whole vector.
   bool padded = false;
+  /// The op's last input is an i1 that says whether a factor has a denormal,
+  /// which the instruction would read as zero.
+  bool guarded = false;
   /// Bytes ahead of its reads at which the kernel prefetches each factor, and
   /// whether it prefetches its tile of C. 0 turns it off.
   PerOperand<int64_t> prefetch = {};

@@ -78,6 +78,36 @@ static void splitIntoPanels(const Problem &problem, const Scratch &scratch,
   cursor.split(layout.panelDim, layout.panelWidth);
 }
 
+/// Makes an op over the cursor's box of `factor`, which updates `result` from
+/// each of the factor's values, in `type`, and the result's old element.
+static void mapFactor(IndexBuilder &b, const Problem &problem,
+                      const Cursor &cursor, Operand factor, Type type,
+                      const View &result, utils::IteratorType iterator,
+                      function_ref<Value(Value, Value)> update) {
+  Expression source(
+      cursor.op,
+      beforeWidening(cantFail(readBody(cursor.op)).factor(factor).root, type));
+  SmallVector<unsigned> dims = dimsOf(problem, factor);
+  SmallVector<AffineMap> maps(source.inputs.size(),
+                              b.getMultiDimIdentityMap(dims.size()));
+  maps.push_back(result.map.compose(inverseAndBroadcastProjectedPermutation(
+      mapOf(problem, factor, b.getContext()))));
+  linalg::GenericOp op = makeGeneric(
+      b, llvm::map_to_vector(source.inputs, [](auto *in) { return in->get(); }),
+      result.buffer, maps, SmallVector(dims.size(), iterator),
+      [&](ValueRange elements) {
+        Value value = cloneFactor(b, cursor.op, source, elements,
+                                  [&](unsigned dim) -> Value {
+                                    return b.make<linalg::IndexOp>(
+                                        llvm::find(dims, dim) - dims.begin());
+                                  });
+        return SmallVector<Value>{
+            update(convert(b, value, type), elements.back())};
+      });
+  op->setAttr(kRepeatableAttr, b.getUnitAttr());
+  setPossibleSizes(op, pick(cursor.box.possibleSizes, dims));
+}
+
 void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
                   const Cursor &from, const Scratch &scratch) {
   Operand factor = scratch.operand;
@@ -87,39 +117,40 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
   if (scratch.layout.panelWidth != 0 && s.packing[factor] == Packing::Block)
     splitIntoPanels(problem, scratch, cursor);
 
-  Type type = getElementTypeOrSelf(scratch.buffer);
-  Expression source(
-      cursor.op,
-      beforeWidening(cantFail(readBody(cursor.op)).factor(factor).root, type));
-  SmallVector<unsigned> dims = dimsOf(problem, factor);
-  View copy = scratch.view(b, problem, cursor.box);
-  SmallVector<AffineMap> maps(source.inputs.size(),
-                              b.getMultiDimIdentityMap(dims.size()));
-  maps.push_back(copy.map.compose(inverseAndBroadcastProjectedPermutation(
-      mapOf(problem, factor, b.getContext()))));
-  linalg::GenericOp pack = makeGeneric(
-      b, llvm::map_to_vector(source.inputs, [](auto *in) { return in->get(); }),
-      copy.buffer, maps,
-      SmallVector(dims.size(), utils::IteratorType::parallel),
-      [&](ValueRange elements) {
-        Value value = cloneFactor(b, cursor.op, source, elements,
-                                  [&](unsigned dim) -> Value {
-                                    return b.make<linalg::IndexOp>(
-                                        llvm::find(dims, dim) - dims.begin());
-                                  });
-        return SmallVector<Value>{convert(b, value, type)};
-      });
-  pack->setAttr(kPackAttr, b.getUnitAttr());
-  setPossibleSizes(pack, pick(cursor.box.possibleSizes, dims));
+  mapFactor(b, problem, cursor, factor, getElementTypeOrSelf(scratch.buffer),
+            scratch.view(b, problem, cursor.box), utils::IteratorType::parallel,
+            [](Value value, Value) { return value; });
   b.eraseOp(cursor.op);
   b.setInsertionPoint(from.op);
+}
+
+// Doubling a bf16's bits drops its sign, and subtracting 1 then wraps a zero
+// around to the largest number. So the denormals come out smallest.
+Value buildSearch(IndexBuilder &b, const Problem &problem, const Cursor &cursor,
+                  Operand factor, Value cell) {
+  constexpr int64_t kSmallestNormal = 2 * 0x80 - 1;
+  Type bits = b.getI16Type();
+  Value minusOne = b.make<arith::ConstantIntOp>(bits, -1), first = b.value(0);
+  b.make<memref::StoreOp>(minusOne, cell, first);
+  mapFactor(
+      b, problem, cursor, factor, b.getBF16Type(),
+      {cell, AffineMap::get(problem.rank(), 0, b.getAffineConstantExpr(0))},
+      utils::IteratorType::reduction, [&](Value value, Value least) {
+        value = b.make<arith::BitcastOp>(bits, value);
+        value = makeSum(b, makeSum(b, value, value), minusOne);
+        return b.make<arith::MinUIOp>(least, value);
+      });
+  Value least = b.make<memref::LoadOp>(cell, first);
+  return b.make<arith::CmpIOp>(
+      arith::CmpIPredicate::ult, least,
+      b.make<arith::ConstantIntOp>(bits, kSmallestNormal));
 }
 
 linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                              const TileTag &tag, const Cursor &cursor,
                              const Scratches &scratches,
                              const PerOperand<Packing> &packing, Value start,
-                             Value first) {
+                             Value first, Value denormal) {
   linalg::LinalgOp product = cursor.op;
   Body body = cantFail(readBody(product));
   SmallVector<Value> operands;
@@ -147,6 +178,8 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                                            ArrayRef(b.index(0))),
          AffineMap::get(problem.rank(), 0, b.getAffineDimExpr(k))});
   }
+  if (denormal)
+    add({denormal, AffineMap::get(problem.rank(), 0, b.getContext())});
   addOperand(Operand::C, product.getDpsInitOperand(0));
   Value sums = operands.pop_back_val();
 

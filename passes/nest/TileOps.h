@@ -1,6 +1,6 @@
 //===- TileOps.h - The linalg ops at the leaves of a nest -------*- C++ -*-===//
 //
-// Both kinds derive from the product, tiled down to the box that they cover.
+// All of them derive from the product, tiled down to the box that they cover.
 //
 //===----------------------------------------------------------------------===//
 
@@ -18,14 +18,20 @@ using Scratches = PerOperand<std::optional<Scratch>>;
 void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
                   const Cursor &from, const Scratch &scratch);
 
+/// Whether the cursor's box of a bf16 factor has a denormal. `cell` is one i16
+/// of scratch.
+mlir::Value buildSearch(IndexBuilder &b, const Problem &problem,
+                        const Cursor &cursor, Operand factor, mlir::Value cell);
+
 /// Replaces the cursor's op by a tile op that reads each operand from its
 /// scratch, if it has one. If `start` is not null, the sums start as that
-/// whenever `first` holds.
+/// whenever `first` holds. `denormal` is the flag of a guarded op.
 mlir::linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                                    const TileTag &tag, const Cursor &cursor,
                                    const Scratches &scratches,
                                    const PerOperand<Packing> &packing,
-                                   mlir::Value start, mlir::Value first);
+                                   mlir::Value start, mlir::Value first,
+                                   mlir::Value denormal);
 
 } // namespace deeptile
 

@@ -176,6 +176,20 @@ TEST_P(ManyThreads, LargeProblemsAreBalancedAndFitTheirCaches) {
 INSTANTIATE_TEST_SUITE_P(Planner, ManyThreads, testing::Values(8, 56, 128),
                          testing::PrintToStringParamName());
 
+TEST(Planner, FlushesDenormalsOnlyWhereTheSearchPays) {
+  Target zen = describeCpu("x86_64", "znver4", avx512().features);
+  auto flushes = [&](int64_t rows, Denormals inB) {
+    Problem problem = matmul(rows, 8192, 8192, {Element::BFloat, 16});
+    problem.b.denormals = inB;
+    return choosePlan(problem, zen).instruction().flushesDenormals();
+  };
+  EXPECT_TRUE(flushes(1024, Denormals::Possible));
+  EXPECT_FALSE(flushes(1024, Denormals::Present));
+  EXPECT_FALSE(flushes(1, Denormals::Possible));
+  zen.fastMath = true;
+  EXPECT_TRUE(flushes(1024, Denormals::Present));
+}
+
 TEST(Planner, TakesTablesOnlyWhereNoPinWouldBeIgnored) {
   Problem problem =
       matmul(256, 256, 256, {Element::Signed, 8}, {Element::Signed, 32});

@@ -30,7 +30,7 @@ module attributes {transform.with_named_sequence} {
   transform.named_sequence @__transform_main(%root: !transform.any_op) {
     %op = transform.structured.match ops{["linalg.matmul"]} in %root
         : (!transform.any_op) -> !transform.any_op
-    %loops, %tiles = transform.deep_tile.contraction %op {threads = 2}
+    %loops, %tiles = transform.deep_tile.contraction %op {threads = 2, fast_math = true}
         : (!transform.any_op) -> (!transform.any_op, !transform.any_op)
     transform.annotate %loops "test.loop" : !transform.any_op
     transform.annotate %tiles "test.tile" : !transform.any_op
