@@ -15,6 +15,7 @@ namespace deeptile {
 namespace {
 /// For each index along one dimension, its offsets in the source and the copy.
 using Offsets = std::vector<std::pair<int64_t, int64_t>>;
+using Resources = llvm::DenseSet<DialectResourceBlobManager::BlobEntry *>;
 } // namespace
 
 static int64_t known(Index index) {
@@ -92,14 +93,33 @@ Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
   return b.make<memref::GetGlobalOp>(global.getType(), global.getSymName());
 }
 
+/// Frees the data of each of `resources` that nothing in `root` refers to.
+static void freeUnused(Operation *root, Resources resources) {
+  AttrTypeWalker walker;
+  walker.addWalk([&](DenseResourceElementsAttr used) {
+    resources.erase(used.getRawHandle().getResource());
+  });
+  root->walk([&](Operation *op) { walker.walk(op->getAttrDictionary()); });
+  for (auto *resource : resources)
+    resource->setBlob({});
+}
+
 void ConstantPacker::eraseOriginals(Operation *root) {
   if (originals.empty())
     return;
   SymbolUserMap users(symbols, root);
-  for (memref::GlobalOp global : originals.takeVector())
-    if (users.useEmpty(global))
-      symbols.getSymbolTable(global->getParentOp()).erase(global);
+  Resources resources;
+  for (memref::GlobalOp global : originals.takeVector()) {
+    if (!users.useEmpty(global))
+      continue;
+    if (auto resource =
+            dyn_cast<DenseResourceElementsAttr>(global.getInitialValueAttr()))
+      resources.insert(resource.getRawHandle().getResource());
+    symbols.getSymbolTable(global->getParentOp()).erase(global);
+  }
   packed.clear();
+  if (root->hasAttr(kOwnsResourcesAttr))
+    freeUnused(root, std::move(resources));
 }
 
 } // namespace deeptile
