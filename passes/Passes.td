@@ -28,14 +28,37 @@ defvar LoopNestDialects = [
   "::mlir::ub::UBDialect", "::mlir::vector::VectorDialect"
 ];
 
+def LiftBranchesPass : Pass<"deep-tile-lift-branches", "::mlir::ModuleOp"> {
+  let summary = "Turn the branches of functions with tensors into scf ops";
+  let dependentDialects = !listconcat(LoopNestDialects,
+                                      ["::mlir::cf::ControlFlowDialect"]);
+}
+
+def LowerGlobalsPass : Pass<"deep-tile-lower-globals", "::mlir::ModuleOp"> {
+  let summary = "Turn ml_program's globals into constants and memrefs";
+  let dependentDialects = LoopNestDialects;
+}
+
+def CheckSizesPass : Pass<"deep-tile-check-sizes"> {
+  let summary = "Assert what ops assume of sizes that are known at run time";
+  let description = [{
+    Operands of a linalg op must agree, windows and slices must fit, and casts
+    and reshapes must be true. A check on the sizes of arguments runs when the
+    function starts.
+  }];
+  let dependentDialects = !listconcat(LoopNestDialects,
+                                      ["::mlir::cf::ControlFlowDialect"]);
+}
+
 def DecomposePass : Pass<"deep-tile-decompose"> {
   let summary = "Spell compound tensor ops as linalg ops and plain reshapes";
   let description = [{
-    Decomposes softmax, pack, unpack, pad and concat. Where sizes are dynamic,
-    it recovers the reshapes and broadcasts that front ends hide in
-    tensor.reshape and tensor.extract.
+    Decomposes softmax, pack, unpack, pad, concat, gather, scatter and bitcast.
+    Where sizes are dynamic, it recovers the reshapes and broadcasts that front
+    ends hide in tensor.reshape and tensor.extract.
   }];
-  let dependentDialects = LoopNestDialects;
+  let dependentDialects = !listconcat(LoopNestDialects,
+                                      ["::mlir::cf::ControlFlowDialect"]);
 }
 
 def FusePass : Pass<"deep-tile-fuse"> {
@@ -79,6 +102,16 @@ def ContractionOpPass : Pass<"deep-tile-contraction-op"> {
     Option<"fastMath", "fast-math", "bool", "false",
            "Allow the looser arithmetic that docs/reference.md lists">
   ]);
+  let dependentDialects = LoopNestDialects;
+}
+
+def WidenSumsPass : Pass<"deep-tile-widen-sums"> {
+  let summary = "Keep the bf16 and f16 sums of other linalg ops in f32";
+  let dependentDialects = LoopNestDialects;
+}
+
+def ExpandReshapesPass : Pass<"deep-tile-expand-reshapes"> {
+  let summary = "Spell each dynamic memref.expand_shape as sizes and strides";
   let dependentDialects = LoopNestDialects;
 }
 

@@ -17,6 +17,9 @@ namespace deeptile {
 
 void buildBufferPipeline(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createConvertElementwiseToLinalgPass());
+  pm.addPass(createLiftBranchesPass());
+  pm.addPass(createLowerGlobalsPass());
+  pm.addPass(createCheckSizesPass());
   pm.addPass(createDecomposePass());
   pm.addPass(createFusePass());
   pm.addPass(createMarkEpiloguesPass());
@@ -36,10 +39,12 @@ void buildPipeline(OpPassManager &pm, const PipelineOptions &options) {
   auto planner = withTarget<ContractionOpPassOptions>(options);
   planner.fastMath = options.fastMath;
   pm.addPass(createContractionOpPass(planner));
+  pm.addPass(createWidenSumsPass());
   pm.addPass(createExposeCopiesPass());
   auto emitter = withTarget<EmitKernelsPassOptions>(options);
   emitter.expandInstructions = options.expandInstructions;
   pm.addPass(createEmitKernelsPass(emitter));
+  pm.addPass(createExpandReshapesPass());
   buildLoweringPipeline(pm, options);
 }
 

@@ -6,8 +6,10 @@
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
+#include "passes/graph/AliasSets.h"
 #include "passes/graph/Deallocation.h"
 #include "passes/graph/Graph.h"
+#include "passes/graph/Storage.h"
 
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
@@ -93,20 +95,32 @@ static void computeInPlace(linalg::GenericOp op) {
 }
 
 static LogicalResult bufferize(ModuleOp module) {
-  IRRewriter rewriter(module.getContext());
-  module.walk(protectArguments);
-  module.walk(peelReshapes);
-  module.walk(computeInPlace);
-  if (failed(bufferization::eliminateEmptyTensors(rewriter, module)))
-    return failure();
+  const bufferization::OneShotBufferizationOptions options =
+      bufferizationOptions();
+  for (auto function : module.getOps<func::FuncOp>()) {
+    if (function.isExternal())
+      continue;
+    protectArguments(function);
+    exposeStores(function, options);
+    function.walk(peelReshapes);
+    function.walk(computeInPlace);
+    if (failed(computeInDestinations(function, options)))
+      return failure();
+    protectTensors(function, options);
+    splitReaders(function, options);
+    protectBuffers(function);
+  }
 
-  bufferization::OneShotBufferizationOptions options;
-  options.bufferizeFunctionBoundaries = true;
-  options.allowReturnAllocsFromLoops = true;
-  options.setFunctionBoundaryTypeConversion(
-      bufferization::LayoutMapOption::IdentityLayoutMap);
+  const SmallVector<bufferization::AllocTensorOp> cuts = cutChains(module);
+  bufferization::OneShotAnalysisState analysis(module, options);
+  if (failed(bufferization::analyzeModuleOp(module, analysis)))
+    return failure();
+  rejoinChains(cuts, analysis);
   bufferization::BufferizationState state;
-  return bufferization::runOneShotModuleBufferize(module, options, state);
+  if (failed(bufferization::insertTensorCopies(module, analysis, state)))
+    return failure();
+  // An allocation without users is dropped as it is bufferized.
+  return bufferization::bufferizeModuleOp(module, options, state);
 }
 
 namespace {

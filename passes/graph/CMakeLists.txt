@@ -1,11 +1,20 @@
 target_sources(DeepTilePasses PRIVATE
+  AliasSets.cpp
+  Assertions.cpp
   Bufferize.cpp
+  CheckSizes.cpp
+  CompoundOps.cpp
   Deallocation.cpp
   Decompose.cpp
+  ExpandReshapes.cpp
   ExposeCopies.cpp
   Fuse.cpp
   Graph.cpp
+  LiftBranches.cpp
+  LowerGlobals.cpp
   MarkEpilogues.cpp
   RowGroups.cpp
   Softmax.cpp
-  TileRows.cpp)
+  Storage.cpp
+  TileRows.cpp
+  WidenSums.cpp)

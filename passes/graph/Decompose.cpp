@@ -7,8 +7,11 @@
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
+#include "passes/graph/CompoundOps.h"
 #include "passes/graph/Graph.h"
+#include "passes/nest/Product.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Math/Transforms/Passes.h"
 
 using namespace mlir;
@@ -18,41 +21,51 @@ namespace deeptile {
 #define GEN_PASS_DEF_DECOMPOSEPASS
 #include "passes/Passes.h.inc"
 
-static LogicalResult decomposeSoftmax(linalg::SoftmaxOp op,
-                                      PatternRewriter &rewriter) {
-  if (!op.hasPureTensorSemantics())
+/// Spells a power of 1/2, -1/2 or 3/4 with square roots. Upstream's spelling is
+/// wrong at minus infinity and at minus zero.
+static LogicalResult spellRoot(math::PowFOp op, PatternRewriter &rewriter) {
+  APFloat constant(0.0);
+  if (!matchPattern(op.getRhs(), m_ConstantFloat(&constant)) ||
+      llvm::none_of(std::array{0.5, -0.5, 0.75}, [&](double exponent) {
+        return constant.isExactlyValue(exponent);
+      }))
     return failure();
-  const SmallVector<Value> results =
-      op.decomposeOperation(rewriter).value_or(SmallVector<Value>());
-  if (results.empty())
-    return failure();
-  rewriter.replaceOp(op, results);
+  Location loc = op.getLoc();
+  const llvm::fltSemantics &format = constant.getSemantics();
+  auto number = [&](const APFloat &value) {
+    return createScalarOrSplatConstant(rewriter, loc, op.getType(), value);
+  };
+  Value isLowest =
+      arith::CmpFOp::create(rewriter, loc, arith::CmpFPredicate::OEQ,
+                            op.getLhs(), number(APFloat::getInf(format, true)));
+  Value root = math::AbsFOp::create(
+      rewriter, loc, math::SqrtOp::create(rewriter, loc, op.getLhs()));
+  root = arith::SelectOp::create(rewriter, loc, isLowest,
+                                 number(APFloat::getInf(format)), root);
+  if (constant.isNegative())
+    root = arith::DivFOp::create(rewriter, loc, number(APFloat::getOne(format)),
+                                 root);
+  else if (constant.isExactlyValue(0.75))
+    root = arith::MulFOp::create(rewriter, loc, root,
+                                 math::SqrtOp::create(rewriter, loc, root));
+  rewriter.replaceOp(op, root);
   return success();
 }
 
-static LogicalResult decomposePack(linalg::PackOp op,
-                                   PatternRewriter &rewriter) {
-  return linalg::lowerPack(rewriter, op);
-}
-
-static LogicalResult decomposeUnPack(linalg::UnPackOp op,
-                                     PatternRewriter &rewriter) {
-  return linalg::lowerUnPack(rewriter, op);
-}
-
-/// A single number folds only when it is inline, and upstream crashes on
-/// lowering a resource of rank 0.
-static LogicalResult inlineNumber(arith::ConstantOp op,
-                                  PatternRewriter &rewriter) {
-  auto resource = dyn_cast<DenseResourceElementsAttr>(op.getValue());
-  bool isSplat = false;
-  if (!resource || resource.getNumElements() != 1 ||
-      !DenseElementsAttr::isValidRawBuffer(resource.getType(),
-                                           resource.getData(), isSplat))
+/// A power of bf16 or f16 is computed in f32, so that it is rounded once even
+/// where it becomes several ops.
+template <typename Power>
+static LogicalResult widenPower(Power op, PatternRewriter &rewriter) {
+  if (bitsOf(getElementTypeOrSelf(op.getType())) != 16)
     return failure();
-  rewriter.replaceOpWithNewOp<arith::ConstantOp>(
-      op, DenseElementsAttr::getFromRawBuffer(resource.getType(),
-                                              resource.getData()));
+  IndexBuilder b(op, rewriter.getListener());
+  auto operands = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return operand.getType() == op.getType()
+               ? convert(b, operand, b.getF32Type())
+               : operand;
+  });
+  Value power = b.make<Power>(operands[0], operands[1]);
+  rewriter.replaceOp(op, convert(b, power, getElementTypeOrSelf(op.getType())));
   return success();
 }
 
@@ -211,11 +224,17 @@ namespace {
 
 struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
   void runOnOperation() override {
+    // A single number folds only when it is inline, and upstream crashes on
+    // lowering a resource of rank 0.
+    inlineResources(getOperation(),
+                    [](ShapedType type) { return type.getNumElements() == 1; });
+    expandCompoundOps(getOperation());
     RewritePatternSet patterns(&getContext());
-    patterns.add(decomposeSoftmax).add(decomposePack).add(decomposeUnPack);
-    patterns.add(inlineNumber);
+    // These go before upstream's patterns for powers, whose benefit is 8.
+    patterns.add(widenPower<math::PowFOp>, /*benefit=*/20);
+    patterns.add(widenPower<math::FPowIOp>, /*benefit=*/20);
+    patterns.add(spellRoot, /*benefit=*/10);
     patterns.add(foldSignOfSize).add(recoverReshape).add(recoverInput);
-    linalg::populateDecomposePadPatterns(patterns);
     tensor::populateDecomposeTensorConcatPatterns(patterns);
     populateMathAlgebraicSimplificationPatterns(patterns);
     simplify(getOperation(), std::move(patterns));

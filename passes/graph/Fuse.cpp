@@ -25,6 +25,8 @@ namespace deeptile {
 
 /// Each operand takes a register for its address, and a prefetch stream.
 constexpr unsigned kMaxFusedOperands = 16;
+/// A longer body saves nothing more, and each fusion copies all of it.
+constexpr size_t kMaxFusedOps = 96;
 /// Redoing this many cheap ops costs no more than a store and a load.
 constexpr unsigned kMaxRecomputedOps = 2;
 
@@ -61,7 +63,10 @@ static GenericOp findProducer(OpOperand &input) {
     return nullptr;
   bool fits = producer->getBlock() == consumer->getBlock() &&
               producer->getNumOperands() + consumer->getNumOperands() <=
-                  kMaxFusedOperands;
+                  kMaxFusedOperands &&
+              producer.getBody()->getOperations().size() +
+                      consumer->getRegion(0).front().getOperations().size() <=
+                  kMaxFusedOps;
   return fits || isDataMovement(producer) ? producer : nullptr;
 }
 
@@ -70,10 +75,15 @@ static bool fusesIntoLoop(GenericOp consumer, OpOperand &input) {
   if (!producer || isDataMovement(producer))
     return producer;
   // A reader that broadcasts the value would compute it many times.
-  if (!consumer.getMatchingIndexingMap(&input).isPermutation())
+  AffineMap map = consumer.getMatchingIndexingMap(&input);
+  if (!map.isPermutation())
     return false;
-  return llvm::all_of(producer->getUsers(),
-                      [&](Operation *user) { return user == consumer; }) ||
+  // So would one that reads it in two ways, as in x + transpose(x).
+  return llvm::all_of(producer->getUses(),
+                      [&](OpOperand &use) {
+                        return use.getOwner() == consumer &&
+                               consumer.getMatchingIndexingMap(&use) == map;
+                      }) ||
          (isCheap(producer) && countFullInputs(producer) <= 1 &&
           producer.getBody()->getOperations().size() <= kMaxRecomputedOps + 1);
 }
@@ -324,6 +334,46 @@ static void restoreAttributes(Operation *op) {
     op->setDiscardableAttrs(carried);
 }
 
+/// Where dropping unit loops would leave a window's index as a single loop,
+/// cuts the operand down to that loop's extent. A window need not reach the end
+/// of its operand, but a loop takes its extent from any operand that it
+/// indexes.
+static LogicalResult trimWindows(GenericOp op, PatternRewriter &rewriter) {
+  if (!op.hasPureTensorSemantics() ||
+      cast<linalg::LinalgOp>(*op).hasOnlyProjectedPermutations())
+    return failure();
+  SmallVector<AffineExpr> loops;
+  for (auto [loop, extent] : llvm::enumerate(op.getStaticLoopRanges()))
+    loops.push_back(extent == 1 ? rewriter.getAffineConstantExpr(0)
+                                : rewriter.getAffineDimExpr(loop));
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  for (auto [operand, map] : llvm::zip_equal(op->getOpOperands(), maps))
+    for (auto [dim, index] : llvm::enumerate(map.getResults())) {
+      auto loop = dyn_cast<AffineDimExpr>(
+          simplifyAffineExpr(index.replaceDims(loops), loops.size(), 0));
+      if (!loop || loop == index || op.isDpsInit(&operand))
+        continue;
+      Location loc = op.getLoc();
+      SmallVector<OpFoldResult> sizes =
+          tensor::getMixedSizes(rewriter, loc, operand.get());
+      sizes[dim] = cast<linalg::LinalgOp>(*op)
+                       .createLoopRanges(rewriter, loc)[loop.getPosition()]
+                       .size;
+      const SmallVector<OpFoldResult> zeros(sizes.size(),
+                                            rewriter.getIndexAttr(0)),
+          ones(sizes.size(), rewriter.getIndexAttr(1));
+      Value window = tensor::ExtractSliceOp::create(
+          rewriter, loc, operand.get(), zeros, sizes, ones);
+      map = map.dropResult(static_cast<int64_t>(dim)).insertResult(loop, dim);
+      rewriter.modifyOpInPlace(op, [&, &operand = operand] {
+        operand.set(window);
+        op.setIndexingMapsAttr(rewriter.getAffineMapArrayAttr(maps));
+      });
+      return success();
+    }
+  return failure();
+}
+
 /// Front ends wrap each op in its own choice of unit dimensions, and reshapes
 /// between. A contraction with no neighbours is left as it was written.
 static void dropUnitDims(Operation *root) {
@@ -342,6 +392,7 @@ static void dropUnitDims(Operation *root) {
     return llvm::to_vector(llvm::seq(op.getNumLoops()));
   };
   RewritePatternSet patterns(root->getContext());
+  patterns.add(trimWindows, /*benefit=*/2);
   linalg::populateFoldUnitExtentDimsPatterns(patterns, control);
   linalg::populateFoldUnitExtentDimsCanonicalizationPatterns(patterns, control);
   simplify(root, std::move(patterns));

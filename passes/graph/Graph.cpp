@@ -5,6 +5,8 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Transforms/Transforms.h"
+#include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
@@ -71,23 +73,81 @@ OpOperand *findProduct(linalg::GenericOp op) {
   return last;
 }
 
+/// Those of `sizes` that `shape` leaves dynamic.
+static SmallVector<Value> listDynamicSizes(OpBuilder &builder, Location loc,
+                                           ArrayRef<int64_t> shape,
+                                           ArrayRef<OpFoldResult> sizes) {
+  SmallVector<Value> values;
+  for (auto [extent, size] : llvm::zip_equal(shape, sizes))
+    if (ShapedType::isDynamic(extent))
+      values.push_back(getValueOrCreateConstantIndexOp(builder, loc, size));
+  return values;
+}
+
+Value createEmpty(OpBuilder &builder, Location loc, RankedTensorType type,
+                  ArrayRef<OpFoldResult> sizes) {
+  return tensor::EmptyOp::create(
+      builder, loc, type,
+      listDynamicSizes(builder, loc, type.getShape(), sizes));
+}
+
 Value createEmptyLike(OpBuilder &builder, Value tensor,
                       ArrayRef<int64_t> order) {
   SmallVector<OpFoldResult> sizes =
       tensor::getMixedSizes(builder, tensor.getLoc(), tensor);
-  if (!order.empty())
-    applyPermutationToVector(sizes, order);
   auto type = cast<RankedTensorType>(tensor.getType());
   SmallVector<int64_t> shape(type.getShape());
-  if (!order.empty())
+  if (!order.empty()) {
+    applyPermutationToVector(sizes, order);
     applyPermutationToVector(shape, order);
-  SmallVector<Value> dynamicSizes;
-  for (auto [extent, size] : llvm::zip_equal(shape, sizes))
-    if (ShapedType::isDynamic(extent))
-      dynamicSizes.push_back(
-          getValueOrCreateConstantIndexOp(builder, tensor.getLoc(), size));
-  return tensor::EmptyOp::create(builder, tensor.getLoc(), type.clone(shape),
-                                 dynamicSizes);
+  }
+  return createEmpty(builder, tensor.getLoc(), type.clone(shape), sizes);
+}
+
+bufferization::AllocTensorOp copyForUsers(Value tensor, bool withContents) {
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(tensor.getUses()));
+  OpBuilder builder(tensor.getContext());
+  builder.setInsertionPointAfterValue(tensor);
+  SmallVector<Value> sizes;
+  if (!withContents)
+    sizes = tensor::createDynamicDimValues(builder, tensor.getLoc(), tensor);
+  auto copy = bufferization::AllocTensorOp::create(
+      builder, tensor.getLoc(), cast<RankedTensorType>(tensor.getType()), sizes,
+      withContents ? tensor : nullptr);
+  for (OpOperand *use : uses)
+    use->set(copy);
+  return copy;
+}
+
+void inlineResources(Operation *root, function_ref<bool(ShapedType)> chosen) {
+  auto inlined = [&](auto value) -> decltype(value) {
+    auto resource = dyn_cast_or_null<DenseResourceElementsAttr>(value);
+    if (!resource || !chosen(resource.getType()))
+      return value;
+    ShapedType type = resource.getType();
+    ArrayRef<char> data = resource.getData();
+    if (static_cast<int64_t>(data.size()) !=
+        type.getNumElements() * ceilDiv(bitsOf(type.getElementType()), 8))
+      return value;
+    // A resource has a byte for each i1, and an inline constant a bit.
+    return type.getElementType().isInteger(1)
+               ? DenseElementsAttr::get(
+                     type, SmallVector<bool>(data.begin(), data.end()))
+               : DenseElementsAttr::getFromRawBuffer(type, data);
+  };
+  root->walk([&](Operation *op) {
+    if (auto constant = dyn_cast<arith::ConstantOp>(op))
+      constant.setValueAttr(inlined(constant.getValue()));
+    else if (auto global = dyn_cast<memref::GlobalOp>(op))
+      global.setInitialValueAttr(inlined(global.getInitialValueAttr()));
+  });
+}
+
+std::string describePlace(Location loc) {
+  auto at = loc->findInstanceOf<FileLineColLoc>();
+  return at ? (at.getFilename().getValue() + ":" + Twine(at.getLine()) + ": ")
+                  .str()
+            : "";
 }
 
 Value getSplatValue(OpBuilder &builder, Value tensor) {
@@ -103,6 +163,20 @@ Value getSplatValue(OpBuilder &builder, Value tensor) {
       builder, splat.getSplatValue<Attribute>(), element, tensor.getLoc());
 }
 
+LogicalResult matchSizesToType(tensor::ExpandShapeOp op,
+                               PatternRewriter &rewriter) {
+  ArrayRef<int64_t> shape = op.getType().getShape();
+  if (op.getStaticOutputShape() == shape)
+    return failure();
+  SmallVector<Value> sizes =
+      listDynamicSizes(rewriter, op.getLoc(), shape, op.getMixedOutputShape());
+  rewriter.modifyOpInPlace(op, [&] {
+    op.setStaticOutputShape(shape);
+    op.getOutputShapeMutable().assign(sizes);
+  });
+  return success();
+}
+
 bool simplify(Operation *root, RewritePatternSet patterns) {
   MLIRContext *context = root->getContext();
   const StringRef dialects[] = {"affine", "arith", "linalg", "tensor"};
@@ -111,6 +185,7 @@ bool simplify(Operation *root, RewritePatternSet patterns) {
   for (RegisteredOperationName op : context->getRegisteredOperations())
     if (llvm::is_contained(dialects, op.getDialectNamespace()))
       op.getCanonicalizationPatterns(patterns, context);
+  patterns.add(matchSizesToType, /*benefit=*/10);
   tensor::populateFoldTensorEmptyPatterns(patterns);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   memref::populateResolveShapedTypeResultDimsPatterns(patterns);

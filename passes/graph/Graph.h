@@ -13,6 +13,9 @@
 
 #include "analysis/readers/Contraction.h"
 
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
 namespace deeptile {
 
 bool isPointwise(mlir::Operation *op);
@@ -34,13 +37,35 @@ bool isProduct(mlir::Value value);
 /// products it is the one computed last.
 mlir::OpOperand *findProduct(mlir::linalg::GenericOp op);
 
+/// A tensor.empty of `type`, whose dynamic sizes are taken from `sizes`.
+mlir::Value createEmpty(mlir::OpBuilder &builder, mlir::Location loc,
+                        mlir::RankedTensorType type,
+                        llvm::ArrayRef<mlir::OpFoldResult> sizes);
+
 /// A tensor.empty with the sizes and element type of `tensor`, whose dimension
 /// `i` is the tensor's `order[i]`; by default, in the same order.
 mlir::Value createEmptyLike(mlir::OpBuilder &builder, mlir::Value tensor,
                             llvm::ArrayRef<int64_t> order = {});
 
+/// Gives all users of `tensor` a new buffer in its place, which starts as a
+/// copy or with undefined contents.
+mlir::bufferization::AllocTensorOp copyForUsers(mlir::Value tensor,
+                                                bool withContents);
+
+/// Turns each dense_resource whose type is `chosen` into an inline constant.
+void inlineResources(mlir::Operation *root,
+                     llvm::function_ref<bool(mlir::ShapedType)> chosen);
+
+/// How a run-time message starts: "model.mlir:12: ", or nothing.
+std::string describePlace(mlir::Location loc);
+
 /// The scalar that `tensor` is known to hold everywhere, or null.
 mlir::Value getSplatValue(mlir::OpBuilder &builder, mlir::Value tensor);
+
+/// Upstream's patterns take an expansion's sizes to be constants just where its
+/// type has them, but neither its verifier nor they themselves see to that.
+mlir::LogicalResult matchSizesToType(mlir::tensor::ExpandShapeOp op,
+                                     mlir::PatternRewriter &rewriter);
 
 /// Applies `patterns` under `root` until nothing changes, along with those that
 /// tidy up reshapes, slices and sizes. Returns whether anything changed.

@@ -3,6 +3,7 @@
 #include "tools/deep-tile/Check.h"
 
 #include "analysis/readers/Contraction.h"
+#include "passes/graph/WidenSums.h"
 #include "tools/deep-tile/Failure.h"
 #include "tools/deep-tile/Outputs.h"
 #include "tools/jit/Reference.h"
@@ -22,60 +23,6 @@ namespace deeptile::tool {
 /// Covers the documented error of every approximated math function, in units in
 /// the last place of f32.
 static constexpr double kMathUlps = 8;
-/// Marks the one rounding of a widened sum.
-static constexpr StringLiteral kRoundsSum = "deep_tile.rounds_sum";
-
-/// Copies `from` to `to`, through a cast of type CastOp, which it returns.
-template <typename CastOp>
-static Operation *createConversion(OpBuilder &builder, Value from, Value to) {
-  Operation *conversion = nullptr;
-  linalg::MapOp::create(
-      builder, from.getLoc(), ValueRange{from}, to,
-      [&](OpBuilder &body, Location at, ValueRange elements) {
-        conversion =
-            CastOp::create(body, at, getElementTypeOrSelf(to), elements[0]);
-        linalg::YieldOp::create(body, at, conversion->getResults());
-      });
-  return conversion;
-}
-
-/// Makes `op`, which is the addition or the multiplication of a sum, work in
-/// f32.
-static void widenArithmetic(Operation *op) {
-  OpBuilder builder(op);
-  for (OpOperand &operand : op->getOpOperands())
-    if (!operand.get().getType().isF32())
-      operand.set(arith::ExtFOp::create(builder, op->getLoc(),
-                                        builder.getF32Type(), operand.get()));
-  op->getResult(0).setType(builder.getF32Type());
-}
-
-/// Keeps the sums of a bf16 or f16 contraction in f32, and rounds them once.
-static void widenSums(linalg::GenericOp op) {
-  OpOperand *init = op.getDpsInitOperand(0);
-  Value narrow = init->get();
-  Operation *sum = op.getBody()->getTerminator()->getOperand(0).getDefiningOp();
-  Type type = getElementTypeOrSelf(narrow);
-  if (!(type.isBF16() || type.isF16()) ||
-      !isa_and_present<arith::AddFOp, arith::SubFOp, math::FmaOp>(sum))
-    return;
-  OpBuilder builder(op);
-  Value wide = memref::AllocOp::create(
-      builder, op.getLoc(), memref::getMixedSizes(builder, op.getLoc(), narrow),
-      builder.getF32Type());
-  createConversion<arith::ExtFOp>(builder, narrow, wide);
-  init->set(wide);
-  op.getMatchingBlockArgument(init).setType(builder.getF32Type());
-  for (Value term : sum->getOperands())
-    if (auto product = term.getDefiningOp<arith::MulFOp>())
-      if (!isa<math::FmaOp>(sum) && product->hasOneUse())
-        widenArithmetic(product);
-  widenArithmetic(sum);
-  builder.setInsertionPointAfter(op);
-  createConversion<arith::TruncFOp>(builder, wide, narrow)
-      ->setAttr(kRoundsSum, builder.getUnitAttr());
-  memref::DeallocOp::create(builder, op.getLoc(), wide);
-}
 
 /// Moves the loop along the result's rows innermost, if no operand then has to
 /// be read across its rows. No sum changes its order, and the check takes a
@@ -122,6 +69,26 @@ static void addError(Operation *op, double ulps) {
     use->set(raised);
 }
 
+/// Whether a reduction reads `buffer`, or a view of it.
+static bool isReduced(Value buffer) {
+  return llvm::any_of(buffer.getUses(), [](OpOperand &use) {
+    if (isa<ViewLikeOpInterface>(use.getOwner()))
+      return isReduced(use.getOwner()->getResult(0));
+    auto op = dyn_cast<linalg::LinalgOp>(use.getOwner());
+    return op && op.isDpsInput(&use) && op.getNumReductionLoops() > 0;
+  });
+}
+
+/// Whether `value` is stored by a linalg op, for a reduction to read.
+static bool feedsSum(Value value) {
+  auto producer =
+      dyn_cast<linalg::LinalgOp>(value.getParentBlock()->getParentOp());
+  return producer && llvm::any_of(value.getUses(), [&](OpOperand &use) {
+           return isa<linalg::YieldOp>(use.getOwner()) &&
+                  isReduced(producer.getDpsInits()[use.getOperandNumber()]);
+         });
+}
+
 /// The error that the pipeline may bring to the result of `op`, in ulps.
 static double allowedError(Operation *op) {
   if (op->getNumResults() != 1 ||
@@ -134,6 +101,10 @@ static double allowedError(Operation *op) {
         parent && (parent.getNumReductionLoops() > 0 || isContraction(parent));
     return sums && llvm::any_of(op->getUsers(), llvm::IsaPred<linalg::YieldOp>);
   }
+  // Fusion may bring a product into a sum, which then does not round it.
+  if (isa<arith::MulFOp>(op))
+    return bitsOf(getElementTypeOrSelf(op->getResult(0))) < 32 &&
+           feedsSum(op->getResult(0));
   // Each of these is made of a few math functions.
   if (isa<complex::CosOp, complex::ExpOp, complex::Expm1Op, complex::Log1pOp,
           complex::LogOp, complex::PowOp, complex::SinOp, complex::TanOp,
@@ -142,7 +113,7 @@ static double allowedError(Operation *op) {
   if (!isa<math::MathDialect>(op->getDialect()) ||
       isa<math::AbsFOp, math::CeilOp, math::CopySignOp, math::FloorOp,
           math::RoundEvenOp, math::RoundOp, math::SqrtOp, math::TruncOp>(op))
-    return op->hasAttr(kRoundsSum);
+    return op->hasAttr(jit::kRoundsSum);
   return bitsOf(getElementTypeOrSelf(op->getResult(0))) < 32 ? 1 : kMathUlps;
 }
 
@@ -190,10 +161,10 @@ std::vector<Expectation> runUntiled(const Program &program,
   jit::Module exact = program.module.clone();
   orFail(jit::bufferizeReference(exact), "the untiled run: ");
   exact.op().walk([](linalg::GenericOp op) {
-    if (isContraction(op)) {
-      widenSums(op);
+    for (Operation *rounding : widenSums(op))
+      rounding->setAttr(jit::kRoundsSum, UnitAttr::get(op.getContext()));
+    if (isContraction(op))
       runAlongRows(op);
-    }
   });
   jit::Module erring = exact.clone();
 

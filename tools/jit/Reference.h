@@ -7,6 +7,9 @@
 
 namespace deeptile::jit {
 
+/// Marks the one rounding of a bf16 or f16 result that was summed in f32.
+inline constexpr llvm::StringLiteral kRoundsSum = "deep_tile.rounds_sum";
+
 /// The first half of Lowering::Reference. It leaves linalg.generic ops on
 /// memrefs, under the pipeline's rules for who may write and who frees a
 /// buffer.

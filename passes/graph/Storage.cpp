@@ -1,0 +1,293 @@
+//===- Storage.cpp - Tensors that live in the program's memrefs -----------===//
+
+#include "passes/graph/Storage.h"
+
+#include "passes/graph/Graph.h"
+
+#include "mlir/Dialect/Bufferization/Transforms/BufferViewFlowAnalysis.h"
+#include "mlir/Dialect/Bufferization/Transforms/Transforms.h"
+
+using namespace mlir;
+using bufferization::ToBufferOp;
+using bufferization::ToTensorOp;
+using StoreOp = bufferization::MaterializeInDestinationOp;
+
+namespace deeptile {
+
+namespace {
+
+/// Which ops of a function may touch the memory of a memref. Distinct arguments
+/// are taken not to overlap.
+class Accesses {
+public:
+  explicit Accesses(func::FuncOp function) : views(function) {
+    function.walk([&](Operation *op) {
+      if (auto get = dyn_cast<memref::GetGlobalOp>(op))
+        globals[get.getNameAttr()].push_back(get);
+      else if (isa<CallOpInterface>(op))
+        calls.push_back(op);
+    });
+  }
+
+  SetVector<Operation *> list(Value memref, bool onlyWrites) {
+    SetVector<Operation *> ops;
+    for (Value origin : views.resolveReverse(memref)) {
+      Operation *source = origin.getDefiningOp();
+      // A function can reach a global, and what a call returned, by itself.
+      if (isa_and_present<memref::GetGlobalOp, CallOpInterface>(source))
+        ops.insert_range(calls);
+      if (auto get = dyn_cast_or_null<memref::GetGlobalOp>(source))
+        for (Value same : globals[get.getNameAttr()])
+          addUsers(same, onlyWrites, ops);
+      else
+        addUsers(origin, onlyWrites, ops);
+    }
+    return ops;
+  }
+
+private:
+  void addUsers(Value origin, bool onlyWrites, SetVector<Operation *> &ops) {
+    for (Value alias : views.resolve(origin))
+      for (Operation *user : alias.getUsers())
+        if (isa<memref::ExtractAlignedPointerAsIndexOp>(user))
+          ops.insert_range(calls);
+        else if (!isMemoryEffectFree(user) &&
+                 (!onlyWrites || mayChange(user, alias)))
+          ops.insert(user);
+  }
+
+  static bool mayChange(Operation *op, Value memref) {
+    return !isa<MemoryEffectOpInterface>(op) ||
+           hasEffect<MemoryEffects::Write, MemoryEffects::Free>(op, memref) ||
+           hasEffect<MemoryEffects::Write>(op, Value());
+  }
+
+  BufferViewFlowAnalysis views;
+  DenseMap<Attribute, SmallVector<Value>> globals;
+  SmallVector<Operation *> calls;
+};
+
+} // namespace
+
+bufferization::OneShotBufferizationOptions bufferizationOptions() {
+  bufferization::OneShotBufferizationOptions options;
+  options.bufferizeFunctionBoundaries = true;
+  options.allowReturnAllocsFromLoops = true;
+  options.setFunctionBoundaryTypeConversion(
+      bufferization::LayoutMapOption::IdentityLayoutMap);
+  return options;
+}
+
+/// The tensor that `destination` is a part or a later state of.
+static Value findOwner(Value destination) {
+  while (Operation *op = destination.getDefiningOp()) {
+    if (auto store = dyn_cast<StoreOp>(op))
+      destination = store.getDest();
+    else if (isa<tensor::ExtractSliceOp, tensor::CastOp>(op) || isReshape(op))
+      destination = op->getOperand(0);
+    else
+      break;
+  }
+  return destination;
+}
+
+/// The memref of `tensor`, whose owner is a to_tensor.
+static Value viewMemory(ImplicitLocOpBuilder &builder, Value tensor) {
+  Operation *op = tensor.getDefiningOp();
+  if (auto store = dyn_cast<StoreOp>(op))
+    return viewMemory(builder, store.getDest());
+  if (isa<ToTensorOp>(op))
+    return op->getOperand(0);
+  Value whole = viewMemory(builder, op->getOperand(0));
+  auto type = cast<MemRefType>(whole.getType());
+  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
+  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
+    return memref::ExpandShapeOp::create(builder, shape, whole,
+                                         expand.getReassociationIndices(),
+                                         expand.getMixedOutputShape());
+  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
+    return memref::CollapseShapeOp::create(builder, whole,
+                                           collapse.getReassociationIndices());
+  auto slice = dyn_cast<tensor::ExtractSliceOp>(op);
+  if (!slice)
+    return memref::CastOp::create(
+        builder, MemRefType(MemRefType::Builder(type).setShape(shape)), whole);
+  return memref::SubViewOp::create(
+      builder,
+      memref::SubViewOp::inferRankReducedResultType(
+          shape, type, slice.getMixedOffsets(), slice.getMixedSizes(),
+          slice.getMixedStrides()),
+      whole, slice.getMixedOffsets(), slice.getMixedSizes(),
+      slice.getMixedStrides());
+}
+
+/// Sends all uses of a writable tensor argument through its memref.
+static void borrowArgument(BlockArgument argument, func::FuncOp function,
+                           const bufferization::BufferizationOptions &options) {
+  auto writable = function.getArgAttrOfType<BoolAttr>(
+      argument.getArgNumber(),
+      bufferization::BufferizationDialect::kWritableAttrName);
+  std::optional<bufferization::BufferLikeType> type =
+      bufferization::getBufferType(argument, options, {});
+  if ((writable && !writable.getValue()) || !type)
+    return;
+  auto builder =
+      ImplicitLocOpBuilder::atBlockBegin(argument.getLoc(), &function.front());
+  auto buffer = ToBufferOp::create(builder, *type, argument);
+  argument.replaceAllUsesExcept(
+      ToTensorOp::create(builder, argument.getType(), buffer,
+                         /*restrict=*/true, /*writable=*/true),
+      buffer);
+}
+
+void exposeStores(func::FuncOp function,
+                  const bufferization::BufferizationOptions &options) {
+  SmallVector<StoreOp> stores;
+  function.walk([&](StoreOp op) {
+    if (op->getNumResults() == 1 &&
+        isa<RankedTensorType>(op.getDest().getType()))
+      stores.push_back(op);
+  });
+  // Last first, while a later store can still find its way through an earlier.
+  for (StoreOp op : llvm::reverse(stores)) {
+    if (auto argument = dyn_cast<BlockArgument>(findOwner(op.getDest()));
+        argument && argument.getOwner() == &function.front())
+      borrowArgument(argument, function, options);
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    Value result = op.getSource();
+    auto owner = findOwner(op.getDest()).getDefiningOp<ToTensorOp>();
+    if (owner && owner.getWritable()) {
+      Value memory = viewMemory(builder, op.getDest());
+      StoreOp::create(builder, Type(), result, memory, /*restrict=*/true,
+                      /*writable=*/true);
+    } else {
+      result = tensor::createCanonicalRankReducingInsertSliceOp(
+          builder, op.getLoc(), result, op.getDest());
+    }
+    op.getResult().replaceAllUsesWith(result);
+    op.erase();
+  }
+}
+
+/// Whether nothing touches the memref of `store` before `store` does, so that
+/// it may be written early.
+static bool isFirstAccess(StoreOp store, Accesses &accesses) {
+  return llvm::all_of(
+      accesses.list(store.getDest(), /*onlyWrites=*/false), [&](Operation *op) {
+        Operation *beside = store->getBlock()->findAncestorOpInBlock(*op);
+        auto other = dyn_cast<StoreOp>(op);
+        return op == store || isa<memref::DeallocOp>(op) ||
+               (isa<ToTensorOp>(op) && op->use_empty()) ||
+               (other && other.getRestrict() &&
+                other.getDest() != store.getDest()) ||
+               (beside && store->isBeforeInBlock(beside));
+      });
+}
+
+LogicalResult computeInDestinations(
+    func::FuncOp function,
+    const bufferization::OneShotBufferizationOptions &options) {
+  // Upstream would first analyze the whole module, only to learn that these
+  // operands, which are read and never written, need no copy.
+  bufferization::OneShotAnalysisState state(function, options);
+  DenseSet<Operation *> busy;
+  Accesses accesses(function);
+  function.walk([&](SubsetInsertionOpInterface op) {
+    state.bufferizeInPlace(op.getSourceOperand());
+    if (auto store = dyn_cast<StoreOp>(op.getOperation());
+        store && (!store.getRestrict() || !isFirstAccess(store, accesses)))
+      busy.insert(op);
+  });
+  IRRewriter rewriter(function.getContext());
+  return bufferization::eliminateEmptyTensors(
+      rewriter, function, state,
+      [&](RewriterBase &, SubsetInsertionOpInterface op, tensor::EmptyOp empty,
+          Operation *user) -> Value {
+        // A store in a branch or a loop may not happen at all.
+        if (busy.contains(op) ||
+            (isa<StoreOp>(op) && !op->getBlock()->findAncestorOpInBlock(*user)))
+          return nullptr;
+        return bufferization::buildSubsetExtraction(rewriter, op, empty, user);
+      });
+}
+
+/// The uses that read or write `tensor`, or a tensor that may share its buffer.
+/// Those of `barrier`, and of what comes from that, are left out.
+static SmallVector<OpOperand *>
+listUses(Value tensor, const bufferization::AnalysisState &state,
+         Value barrier = nullptr) {
+  SmallVector<OpOperand *> uses;
+  SetVector<Value> sharing;
+  sharing.insert(tensor);
+  for (size_t i = 0; i < sharing.size(); ++i) {
+    if (sharing[i] == barrier)
+      continue;
+    for (OpOperand &use : sharing[i].getUses()) {
+      if (state.bufferizesToMemoryRead(use) ||
+          state.bufferizesToMemoryWrite(use) ||
+          use.getOwner()->hasTrait<OpTrait::IsTerminator>())
+        uses.push_back(&use);
+      for (bufferization::AliasingValue alias : state.getAliasingValues(use))
+        if (tensor.getParentRegion()->isAncestor(alias.value.getParentRegion()))
+          sharing.insert(alias.value);
+    }
+  }
+  return uses;
+}
+
+/// Whether `writer` may change the memref of `op` before a use of its tensor.
+/// `uses` are those of listUses().
+static bool disturbs(Operation *writer, ToTensorOp op,
+                     ArrayRef<OpOperand *> uses,
+                     const bufferization::AnalysisState &state) {
+  Block *block = op->getBlock();
+  Operation *write = block->findAncestorOpInBlock(*writer);
+  auto isLate = [&](OpOperand *use) {
+    Operation *user = block->findAncestorOpInBlock(*use->getOwner());
+    // A tensor that leaves its block may be used at any time. One that leaves
+    // the function is copied.
+    if (!user || (user == block->getTerminator() && !isa<func::ReturnOp>(user)))
+      return true;
+    return write && op->isBeforeInBlock(write) && !user->isBeforeInBlock(write);
+  };
+  if (llvm::none_of(uses, isLate))
+    return false;
+  auto store = dyn_cast<StoreOp>(writer);
+  if (!store || store != write || store.getDest() != op.getBuffer())
+    return true;
+  // What is stored over the whole memref is either there already or in a buffer
+  // of its own. So it may be read afterwards, but not changed.
+  Value stored = store.getSource();
+  return llvm::any_of(listUses(op, state, stored), isLate) ||
+         llvm::any_of(listUses(stored, state), [&](OpOperand *use) {
+           return isLate(use) && llvm::is_contained(uses, use) &&
+                  state.bufferizesToMemoryWrite(*use);
+         });
+}
+
+void protectTensors(func::FuncOp function,
+                    const bufferization::OneShotBufferizationOptions &options) {
+  const bufferization::OneShotAnalysisState state(function, options);
+  Accesses accesses(function);
+  SmallVector<ToTensorOp> endangered;
+  function.walk([&](ToTensorOp op) {
+    const SmallVector<OpOperand *> uses = listUses(op, state);
+    if (llvm::any_of(accesses.list(op.getBuffer(), /*onlyWrites=*/true),
+                     [&](Operation *writer) {
+                       return disturbs(writer, op, uses, state);
+                     }))
+      endangered.push_back(op);
+  });
+  for (ToTensorOp op : endangered)
+    copyForUsers(op.getResult(), /*withContents=*/state.isValueRead(op));
+}
+
+void protectBuffers(Operation *root) {
+  root->walk([](ToBufferOp op) {
+    if (op.getReadOnly() && !op->use_empty() &&
+        !op->getParentOp()->hasAttr(kNestAttr))
+      OpBuilder(op->getBlock()->getTerminator()).clone(*op);
+  });
+}
+
+} // namespace deeptile

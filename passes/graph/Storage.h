@@ -1,0 +1,45 @@
+//===- Storage.h - Tensors that live in the program's memrefs ---*- C++ -*-===//
+//
+// A tensor is a value: it does not change when the memref that it came from is
+// written. One-shot bufferization does not look at memrefs, so it would let a
+// read of the tensor see such a write. Fusion may also have moved the read.
+//
+// The passes on tensors therefore move ops freely, and the functions here put
+// the order right just before bufferization, with a copy where one is needed.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef DEEPTILE_PASSES_GRAPH_STORAGE_H
+#define DEEPTILE_PASSES_GRAPH_STORAGE_H
+
+#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace deeptile {
+
+/// How DeepTile sets up one-shot bufferization.
+mlir::bufferization::OneShotBufferizationOptions bufferizationOptions();
+
+/// Makes each materialize_in_destination on an argument's or a memref's tensor
+/// write that memory as a memref, and each other one a plain insertion.
+void exposeStores(mlir::func::FuncOp function,
+                  const mlir::bufferization::BufferizationOptions &options);
+
+/// Lets ops compute a value where it will be inserted or materialized, in place
+/// of a tensor.empty, unless something still needs what is there.
+mlir::LogicalResult computeInDestinations(
+    mlir::func::FuncOp function,
+    const mlir::bufferization::OneShotBufferizationOptions &options);
+
+/// Copies each memref that is written while a tensor still needs its contents.
+void protectTensors(
+    mlir::func::FuncOp function,
+    const mlir::bufferization::OneShotBufferizationOptions &options);
+
+/// Keeps each tensor that a read-only memref shows from being overwritten
+/// before its block ends.
+void protectBuffers(mlir::Operation *root);
+
+} // namespace deeptile
+
+#endif // DEEPTILE_PASSES_GRAPH_STORAGE_H
