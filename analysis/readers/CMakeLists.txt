@@ -3,6 +3,7 @@ add_library(DeepTileReaders STATIC
   Constants.cpp
   Contraction.cpp
   CpuFeatures.cpp
+  CpuQuota.cpp
   Decisions.cpp
   HostCaches.cpp
   LoopSpace.cpp

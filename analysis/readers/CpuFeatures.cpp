@@ -9,6 +9,7 @@
 #include "analysis/readers/CpuFeatures.h"
 
 #include "llvm/ADT/ArrayRef.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -80,15 +81,18 @@ constexpr CpuFeature kArmFeatures[] = {
     {"mops", kHwcap2, 43},
 };
 
+static llvm::ArrayRef<CpuFeature> tableOf(const llvm::Triple &triple) {
+  if (triple.getArch() == llvm::Triple::x86_64)
+    return kX86Features;
+  if (triple.isAArch64() && triple.isOSLinux())
+    return kArmFeatures;
+  return {};
+}
+
 std::vector<CpuFeature> optionalFeatures(const llvm::Triple &triple,
                                          const Features &features) {
-  llvm::ArrayRef<CpuFeature> table;
-  if (triple.getArch() == llvm::Triple::x86_64)
-    table = kX86Features;
-  else if (triple.isAArch64() && triple.isOSLinux())
-    table = kArmFeatures;
   std::vector<CpuFeature> rows;
-  for (const CpuFeature &row : table)
+  for (const CpuFeature &row : tableOf(triple))
     if (features.count(std::string_view(row.name)) != 0)
       rows.push_back(row);
   return rows;
@@ -100,6 +104,12 @@ Features readArmFeatures(llvm::function_ref<uint64_t(uint32_t)> query) {
     if (((query(row.query) >> row.bit) & 1) != 0)
       features.insert(row.name.str());
   return features;
+}
+
+bool isHostCpu(const llvm::Triple &triple, llvm::StringRef cpu) {
+  return triple.getArch() ==
+             llvm::Triple(llvm::sys::getProcessTriple()).getArch() &&
+         (cpu.empty() || cpu == "native");
 }
 
 const Features &hostFeatures() {
@@ -115,6 +125,20 @@ const Features &hostFeatures() {
     return features;
   }();
   return host;
+}
+
+std::string hostFeatureFlags() {
+  std::set<std::string> flags;
+  auto add = [&](llvm::StringRef name) {
+    bool present = hostFeatures().count(std::string_view(name)) != 0;
+    flags.insert((present ? "+" : "-") + name.str());
+  };
+  for (const auto &entry : llvm::sys::getHostCPUFeatures())
+    add(entry.getKey());
+  for (const CpuFeature &row :
+       tableOf(llvm::Triple(llvm::sys::getProcessTriple())))
+    add(row.name);
+  return llvm::join(flags, ",");
 }
 
 llvm::StringRef findMissingFeature(const llvm::Triple &triple,

@@ -41,7 +41,13 @@ std::vector<CpuFeature> optionalFeatures(const llvm::Triple &triple,
 /// The features of an Arm CPU for which Linux's getauxval answers as `query`.
 Features readArmFeatures(llvm::function_ref<uint64_t(uint32_t)> query);
 
+/// Whether a user who asks for `cpu` of `triple` means the host's own.
+bool isHostCpu(const llvm::Triple &triple, llvm::StringRef cpu);
+
 const Features &hostFeatures();
+/// The host's features as LLVM takes them: "+avx,-avx2". Those that it lacks
+/// are listed too, since the name of its CPU may imply them.
+std::string hostFeatureFlags();
 
 /// The first optional feature in `needed` that is not in `present`, or "".
 llvm::StringRef findMissingFeature(const llvm::Triple &triple,

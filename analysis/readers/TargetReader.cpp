@@ -3,6 +3,7 @@
 #include "analysis/readers/TargetReader.h"
 
 #include "analysis/readers/CpuFeatures.h"
+#include "analysis/readers/CpuQuota.h"
 #include "analysis/readers/HostCaches.h"
 #include "analysis/readers/PinReader.h"
 
@@ -11,7 +12,6 @@
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
-#include "llvm/Support/Threading.h"
 #include "llvm/TargetParser/Host.h"
 
 using namespace mlir;
@@ -82,8 +82,7 @@ FailureOr<Target> readTarget(Operation *op, const TargetOptions &options) {
       options.triple.empty()
           ? host
           : llvm::Triple(llvm::Triple::normalize(options.triple));
-  bool native = triple.getArch() == host.getArch() &&
-                (options.cpu.empty() || options.cpu == "native");
+  bool native = isHostCpu(triple, options.cpu);
   std::string cpu = native ? llvm::sys::getHostCPUName().str() : options.cpu;
   FailureOr<Features> features =
       native ? hostFeatures() : readFeatures(op->getLoc(), triple, cpu);
@@ -96,9 +95,7 @@ FailureOr<Target> readTarget(Operation *op, const TargetOptions &options) {
   target.fastMath = options.fastMath;
   if (cpu == llvm::sys::getHostCPUName())
     readHostCaches(target);
-  target.threads = std::min<int64_t>(
-      llvm::heavyweight_hardware_concurrency().compute_thread_count(),
-      kMaxThreads);
+  target.threads = std::min<int64_t>(hostThreads(), kMaxThreads);
   if (failed(readSetting(op, "num_threads", "threads", options.threads,
                          kMaxThreads, target.threads)))
     return failure();

@@ -1,8 +1,13 @@
 target_sources(DeepTilePasses PRIVATE
   ApproximateMath.cpp
+  CheckCpu.cpp
   DistributeThreads.cpp
-  ExpandArithmetic.cpp
+  ForkThreads.cpp
+  Halves.cpp
   LegalizeRuntime.cpp
+  LibraryNames.cpp
+  Lower.cpp
+  LowerHalves.cpp
   Lowering.cpp
   OutlineNests.cpp
   PlanMemory.cpp

@@ -1,15 +1,18 @@
 //===- LegalizeRuntime.cpp - What generated code needs to link and run ----===//
 //
 // Generated code may call libc, libm and OpenMP, and nothing else. Stock
-// lowering also calls compiler-rt for bf16, and loses the messages of
-// assertions.
+// lowering loses the messages of assertions, and leaves out some math
+// functions.
 //
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
 #include "passes/lower/Lower.h"
 
+#include "mlir/Conversion/MathToLibm/MathToLibm.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Transforms/DialectConversion.h"
 
 using namespace mlir;
 
@@ -18,66 +21,59 @@ namespace deeptile {
 #define GEN_PASS_DEF_LEGALIZERUNTIMEPASS
 #include "passes/Passes.h.inc"
 
-static ModuleOp enclosingModule(OpBuilder &builder) {
-  return builder.getBlock()->getParent()->getParentOfType<ModuleOp>();
+/// Defines the function that prints a failed assertion's message. Upstream
+/// prints to a buffered standard output, and aborts before the flush.
+static LLVM::LLVMFuncOp defineFailure(Location loc, FreshSymbols &symbols) {
+  ImplicitLocOpBuilder builder(loc, loc.getContext());
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, "deep_tile_fail",
+      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(),
+                                  {builder.getType<LLVM::LLVMPointerType>()}),
+      LLVM::Linkage::Internal);
+  function.setPassthroughAttr(
+      builder.getStrArrayAttr({"cold", "noinline", "noreturn", "nounwind"}));
+  symbols.insert(function);
+  builder.setInsertionPointToStart(function.addEntryBlock(builder));
+  printAndAbort(builder, "%s", function.getArgument(0), symbols);
+  return function;
 }
 
-/// Calls a C function, which it declares unless the program already has.
-static Operation *callLibrary(OpBuilder &builder, Location loc, StringRef name,
-                              LLVM::LLVMFunctionType type,
-                              ValueRange arguments) {
-  ModuleOp module = enclosingModule(builder);
-  Operation *declared = module.lookupSymbol(name);
-  if (auto function = dyn_cast_or_null<func::FuncOp>(declared))
-    return func::CallOp::create(builder, loc, function, arguments);
-  if (!declared) {
-    auto atStart = OpBuilder::atBlockBegin(module.getBody());
-    LLVM::LLVMFuncOp::create(atStart, loc, name, type);
+static void lowerAssertions(ModuleOp module) {
+  SmallVector<cf::AssertOp> assertions;
+  module.walk([&](cf::AssertOp op) { assertions.push_back(op); });
+  if (assertions.empty())
+    return;
+  FreshSymbols symbols(module);
+  LLVM::LLVMFuncOp fail = defineFailure(module.getLoc(), symbols);
+  DenseMap<Attribute, LLVM::GlobalOp> messages;
+  for (cf::AssertOp op : assertions) {
+    LLVM::GlobalOp &message = messages[op.getMsgAttr()];
+    if (!message)
+      message = defineText(op.getLoc(), op.getMsg(), symbols);
+    ImplicitLocOpBuilder builder(op.getLoc(), op);
+    auto branch =
+        scf::IfOp::create(builder, op.getArg(), /*withElseRegion=*/true);
+    builder.setInsertionPointToStart(branch.elseBlock());
+    Value text = LLVM::AddressOfOp::create(builder, message);
+    LLVM::CallOp::create(builder, fail, text);
+    op.erase();
   }
-  return LLVM::CallOp::create(builder, loc, type, name, arguments);
 }
 
-Value queryOpenMP(OpBuilder &builder, Location loc, StringRef name) {
-  auto type = LLVM::LLVMFunctionType::get(builder.getI32Type(), {});
-  return arith::IndexCastOp::create(
-      builder, loc, builder.getIndexType(),
-      callLibrary(builder, loc, name, type, {})->getResult(0));
-}
-
-/// Upstream prints to a buffered standard output, and aborts before the flush.
-static void lowerAssertion(cf::AssertOp op, SymbolTable &symbols,
-                           DenseMap<Attribute, LLVM::GlobalOp> &formats) {
-  OpBuilder builder(op);
-  Location loc = op.getLoc();
-  LLVM::GlobalOp &format = formats[op.getMsgAttr()];
-  if (!format) {
-    SmallVector<StringRef> pieces;
-    op.getMsg().split(pieces, '%');
-    const std::string text = llvm::join(pieces, "%%") + '\n' + '\0';
-    OpBuilder detached(op.getContext());
-    format = LLVM::GlobalOp::create(
-        detached, loc,
-        LLVM::LLVMArrayType::get(builder.getI8Type(), text.size()),
-        /*isConstant=*/true, LLVM::Linkage::Private, "deep_tile_message",
-        builder.getStringAttr(text));
-    symbols.insert(format);
-  }
-
-  auto branch = scf::IfOp::create(builder, loc, op.getArg(),
-                                  /*withElseRegion=*/true);
-  builder.setInsertionPointToStart(branch.elseBlock());
-  Type integer = builder.getI32Type();
-  Value standardError = LLVM::ConstantOp::create(builder, loc, integer, 2);
-  Value text = LLVM::AddressOfOp::create(builder, loc, format);
-  callLibrary(builder, loc, "dprintf",
-              LLVM::LLVMFunctionType::get(integer, {integer, text.getType()},
-                                          /*isVarArg=*/true),
-              {standardError, text});
-  callLibrary(
-      builder, loc, "abort",
-      LLVM::LLVMFunctionType::get(builder.getType<LLVM::LLVMVoidType>(), {}),
-      {});
-  op.erase();
+/// Spells the ops that LLVM has no intrinsic for in ops that need only libm.
+static LogicalResult expandArithmetic(ModuleOp module) {
+  RewritePatternSet patterns(module.getContext());
+  arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+  populateMathToLibmConversionPatterns(patterns);
+  ConversionTarget target(*module.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  target.addIllegalOp<arith::CeilDivSIOp, arith::CeilDivUIOp,
+                      arith::FloorDivSIOp>();
+  // LLVM has no intrinsic for these, or upstream's stand-in is inexact near 0.
+  target
+      .addIllegalOp<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp,
+                    math::ErfOp, math::ErfcOp, math::ExpM1Op, math::Log1pOp>();
+  return applyPartialConversion(module, target, std::move(patterns));
 }
 
 namespace {
@@ -85,10 +81,7 @@ namespace {
 struct LegalizeRuntimePass
     : impl::LegalizeRuntimePassBase<LegalizeRuntimePass> {
   void runOnOperation() override {
-    SymbolTable symbols(getOperation());
-    DenseMap<Attribute, LLVM::GlobalOp> formats;
-    getOperation().walk(
-        [&](cf::AssertOp op) { lowerAssertion(op, symbols, formats); });
+    lowerAssertions(getOperation());
     if (failed(expandArithmetic(getOperation())))
       signalPassFailure();
   }

@@ -39,6 +39,7 @@ static void addLLVMLowering(OpPassManager &pm) {
 
 void buildLoweringPipeline(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createSymbolDCEPass());
+  pm.addPass(createProtectNamesPass());
   pm.addPass(createConvertLinalgToLoopsPass());
   pm.addPass(createDistributeThreadsPass(
       withTarget<DistributeThreadsPassOptions>(options)));
@@ -46,6 +47,9 @@ void buildLoweringPipeline(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createOutlineNestsPass());
   addArithmeticLowering(pm);
   addLLVMLowering(pm);
+  pm.addPass(createForkThreadsPass());
+  pm.addPass(
+      createLowerHalvesPass(withTarget<LowerHalvesPassOptions>(options)));
   pm.addPass(
       createPrepareExportPass(withTarget<PrepareExportPassOptions>(options)));
 }

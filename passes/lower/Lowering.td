@@ -4,6 +4,14 @@
 //
 //===----------------------------------------------------------------------===//
 
+def ProtectNamesPass : Pass<"deep-tile-protect-names", "::mlir::ModuleOp"> {
+  let summary = "Rename the symbols that have a library function's name";
+  let description = [{
+    Generated code can then call libc, libm and OpenMP by those names.
+    `--deep-tile-prepare-export` gives public symbols their names back.
+  }];
+}
+
 def DistributeThreadsPass
     : Pass<"deep-tile-distribute-threads", "::mlir::ModuleOp"> {
   let summary = "Turn each outermost parallel loop into an OpenMP region";
@@ -43,18 +51,38 @@ def LegalizeRuntimePass
     : Pass<"deep-tile-legalize-runtime", "::mlir::ModuleOp"> {
   let summary = "Rewrite what would need more than libc and libm";
   let description = [{
-    Rounds to bf16 with integer arithmetic, calls libm for the functions that
-    LLVM lacks, and makes a failed assertion print to standard error.
+    Calls libm for the functions that LLVM lacks, and makes a failed assertion
+    print to standard error.
   }];
   let dependentDialects = !listconcat(LoopNestDialects,
                                       ["::mlir::func::FuncDialect"]);
 }
 
+def LowerHalvesPass : Pass<"deep-tile-lower-halves", "::mlir::ModuleOp"> {
+  let summary = "Keep bf16 and f16 values as i16, in the LLVM dialect";
+  let description = [{
+    Arithmetic is done in a wider float and rounded once. No conversion calls a
+    library or flushes a denormal. Signatures keep their types.
+  }];
+  let options = TargetOptionList;
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
+def ForkThreadsPass : Pass<"deep-tile-fork-threads", "::mlir::ModuleOp"> {
+  let summary = "Start DeepTile's parallel regions with GOMP_parallel";
+  let description = [{
+    The OpenMP runtimes of GCC and of LLVM both have that function. The module
+    must be in the LLVM dialect. A program's own OpenMP ops stay as they are.
+  }];
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
+}
+
 def PrepareExportPass : Pass<"deep-tile-prepare-export", "::mlir::ModuleOp"> {
   let summary = "Ready an LLVM-dialect module for translation to LLVM IR";
   let description = [{
-    Records the chosen CPU and triple, spells constant arrays as bytes, and
-    shortens the calls of C interfaces.
+    Records the chosen CPU and triple, and makes each exported function check
+    that the CPU it runs on has the features. Also hides private functions,
+    spells constant arrays as bytes, and shortens the calls of C interfaces.
   }];
   let options = TargetOptionList;
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];

@@ -56,6 +56,9 @@ struct Slot {
 } // namespace
 
 static int64_t elementBytes(memref::AllocOp alloc) {
+  // An index is lowered to 64 bits, whatever the module's data layout says.
+  if (alloc.getType().getElementType().isIndex())
+    return sizeof(int64_t);
   const DataLayout layout = DataLayout::closest(alloc);
   return static_cast<int64_t>(llvm::PowerOf2Ceil(
       layout.getTypeSize(alloc.getType().getElementType()).getFixedValue()));
@@ -335,7 +338,6 @@ static void planThreads(omp::ParallelOp region) {
   auto maxTeam = region->getAttrOfType<IntegerAttr>(kMaxTeamAttr);
   if (!maxTeam)
     return;
-  region->removeAttr(kMaxTeamAttr);
   Block &block = region.getRegion().front();
   if (isLeaf(region))
     planStack(block);

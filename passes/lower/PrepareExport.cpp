@@ -1,7 +1,10 @@
 //===- PrepareExport.cpp - The last step before LLVM IR -------------------===//
 
+#include "analysis/readers/CpuFeatures.h"
 #include "analysis/readers/TargetReader.h"
 #include "passes/Passes.h"
+#include "passes/lower/LibraryNames.h"
+#include "passes/lower/Lower.h"
 
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -94,7 +97,7 @@ static void shortenCInterfaces(ModuleOp module) {
   SymbolTable symbols(module);
   for (auto wrapper : module.getOps<LLVM::LLVMFuncOp>()) {
     StringRef name = wrapper.getName();
-    auto callee = name.consume_front("_mlir_ciface_")
+    auto callee = name.consume_front(kCInterfacePrefix)
                       ? symbols.lookup<LLVM::LLVMFuncOp>(name)
                       : nullptr;
     if (!callee || callee.isExternal() || wrapper.isExternal())
@@ -103,6 +106,30 @@ static void shortenCInterfaces(ModuleOp module) {
     if (isTiny(callee, symbols) && !callee.getNoInline())
       wrapper.walk([](LLVM::CallOp call) { call.setAlwaysInline(true); });
   }
+}
+
+/// Conversion exports private functions too.
+static void hidePrivateFunctions(ModuleOp module) {
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (function.isPrivate() && !function.isExternal() &&
+        function.getLinkage() == LLVM::Linkage::External)
+      makeInternal(function);
+}
+
+/// Records the target, so that LLVM needs no flags. Without a list of features,
+/// even an empty one, a function would also take those of the compiler's
+/// -march, which the named CPU may lack.
+static void recordTarget(ModuleOp module, const Target &target, bool isHost) {
+  module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
+                  StringAttr::get(module.getContext(), target.triple));
+  auto features = LLVM::TargetFeaturesAttr::get(
+      module.getContext(), isHost ? hostFeatureFlags() : "");
+  for (auto function : module.getOps<LLVM::LLVMFuncOp>())
+    if (!function.isExternal()) {
+      function.setTargetCpu(target.cpu);
+      if (!target.cpu.empty())
+        function.setTargetFeaturesAttr(features);
+    }
 }
 
 /// Conversion leaves alone what it does not know, and translation would then
@@ -129,28 +156,17 @@ struct PrepareExportPass : impl::PrepareExportPassBase<PrepareExportPass> {
         module, {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
     if (failed(target) || failed(checkLowered(module)))
       return signalPassFailure();
+    hidePrivateFunctions(module);
+    if (failed(restoreLibraryNames(module, *target)))
+      return signalPassFailure();
     if (llvm::Triple(target->triple).isLittleEndian() ==
         llvm::sys::IsLittleEndianHost)
       llvm::for_each(module.getOps<LLVM::GlobalOp>(), spellAsBytes);
 
     module.walk(keepDotProductsWhole);
     shortenCInterfaces(module);
-
-    // For the host, the choice is left to whoever compiles the LLVM IR.
-    if (cpu.empty() && triple.empty())
-      return;
-    module->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
-                    StringAttr::get(&getContext(), target->triple));
-    for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
-      if (function.isExternal())
-        continue;
-      function.setTargetCpu(target->cpu);
-      // Without a list of its own, a function would take the features of the
-      // compiler's -march too, which the named CPU may lack.
-      if (!cpu.empty() && cpu != "native")
-        function.setTargetFeaturesAttr(LLVM::TargetFeaturesAttr::get(
-            &getContext(), ArrayRef<StringRef>()));
-    }
+    recordTarget(module, *target, isHostCpu(llvm::Triple(target->triple), cpu));
+    checkCpuOnEntry(module, *target);
   }
 };
 

@@ -1,4 +1,4 @@
-add_executable(DeepTileJitTests BufferTest.cpp KernelTest.cpp)
+add_executable(DeepTileJitTests BufferTest.cpp HostTest.cpp KernelTest.cpp)
 target_link_libraries(DeepTileJitTests PRIVATE DeepTileJit GTest::gtest_main)
 add_test(NAME jit COMMAND DeepTileJitTests)
 
@@ -21,4 +21,4 @@ add_test(NAME tool COMMAND ${DEEP_TILE_NUMPY_PYTHON} -B -m unittest discover
   -s ${CMAKE_CURRENT_SOURCE_DIR})
 set_property(TEST tool PROPERTY ENVIRONMENT
   DEEP_TILE=$<TARGET_FILE:deep-tile> NPY_FUZZER=${fuzzer}
-  LLVM_BIN=${LLVM_TOOLS_BINARY_DIR})
+  OPENMP_LIBRARY=${DEEP_TILE_OPENMP_LIBRARY} LLVM_BIN=${LLVM_TOOLS_BINARY_DIR})

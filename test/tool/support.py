@@ -1,6 +1,7 @@
 """Runs the deep-tile tool in a scratch folder, as a user would."""
 
 import os
+import platform
 import subprocess
 import tempfile
 import unittest
@@ -10,6 +11,8 @@ TOOL = os.environ["DEEP_TILE"]
 LLVM_BIN = Path(os.environ["LLVM_BIN"])
 ROOT = Path(__file__).resolve().parents[2]
 LAYER = ROOT / "examples/layer.mlir"
+# A CPU whose code every host of this architecture runs.
+BASELINE = "x86-64" if platform.machine() == "x86_64" else "generic"
 LAYER_PRINTS = "y[0][0] = 0\ny[1][0] = 63\ny[2][0] = 127\n"
 
 

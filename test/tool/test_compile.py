@@ -113,6 +113,41 @@ CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1
         message = self.execute(sys.executable, "-c", script, status=-6)
         self.assertIn("size given for an output", message)
 
+    def test_a_negative_size_stops_the_caller(self):
+        self.tool("compile", "func.func @f(%x: memref<2x?xf32>) { return }", "-o", "libf.so")
+        script = 'from ctypes import *; CDLL("./libf.so").f(None, c_int64(-1))'
+        self.assertIn("arg0_size1 is negative", self.execute(sys.executable, "-c", script, status=-6))
+
+    def test_a_tensor_with_a_layout_of_its_own(self):
+        source = """!t = tensor<2x3xf32>
+          func.func @f(%x: !t {bufferization.buffer_layout = strided<[1, ?], offset: ?>}) -> !t {
+            return %x : !t
+          }"""
+        x, out = np.arange(15, dtype=np.float32).reshape(3, 5).T[:2], np.zeros((2, 3), np.float32)
+        call(self.load(source).f, x, 5, out)
+        np.testing.assert_equal(out, x)
+        self.assertIn("2x3xf32, strides 1, ?", Path("f.h").read_text())
+        np.save("x.npy", x)
+        self.tool("run", source, "--input=x.npy", "--output=y.npy", "--check")
+        np.testing.assert_equal(np.load("y.npy"), x)
+        tiled = "affine_map<(i, j) -> (i + j floordiv 2)>"
+        source = source.replace("strided<[1, ?], offset: ?>", tiled)
+        self.assert_refused("not a strided layout", "run", source)
+
+    def test_no_output_replaces_the_program(self):
+        Path("f.s").write_text(matmul())
+        Path("link").symlink_to("f.s")
+        for flags in [
+            ["compile", "f.s", "-o=f.o", "--header=link"],
+            ["compile", "link", "-o=./f.s"],
+            ["explain", "f.s", "--svg=f.s"],
+            ["run", "f.s", "--output=f.s"],
+        ]:
+            self.assertIn("it is the input program", self.execute(TOOL, *flags, status=1))
+        self.execute("sh", "-c", '"$0" run - --output=f.s < f.s', TOOL, status=1)
+        self.assertEqual(Path("f.s").read_text(), matmul())
+        self.execute(TOOL, "tune", "f.s", "--seconds=0.1", "-o=f.s")
+
     def test_cross_compiles(self):
         triple, cpu, machine, instruction = (
             ("x86_64-linux-gnu", "haswell", 62, "vfmadd")
@@ -127,7 +162,8 @@ CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1
         self.assertIn(instruction, Path("f.s").read_text())
 
     def test_names_that_c_cannot_take(self):
-        for name in ["main", "class", "memcpy", '"a*/b"']:
+        broken = ["main", "class", '"a*/b"', "int64_t", "linux", "INT8_MAX", "_Bool", "__x"]
+        for name in [*broken, "memcpy", "tanhf", "select", "lgamma_r", "omp_get_thread_num"]:
             self.assert_refused("--name", "compile", matmul(name=name), "-o", "f.o")
         self.tool("compile", matmul(name="main"), "-o", "f.o", "--name", "product")
         self.assertEqual(self.execute(LLVM_BIN / "llvm-nm", "-gUj", "f.o"), "product\n")

@@ -15,6 +15,7 @@ PINS = """{MThreads = 2, NThreads = 1, KThreads = 1, MBlock = 32, NBlock = 64, K
   innermostMBlock = 4, innermostNBlock = 8, vectorAxis = 2, outerBlockAxis = 2,
   outerTileAxis = 1, packA = 2, packB = 2, packC = 1,
   prefetchA = 1, prefetchB = 2, prefetchC = 1}"""
+HASWELL = ["--triple=x86_64-linux-gnu", "--cpu=haswell"]
 
 
 class Plans(ToolTest):
@@ -23,7 +24,7 @@ class Plans(ToolTest):
 
     def test_explain_shows_the_nest_that_was_pinned(self):
         source = matmul(128, 256, 64, attributes=PINS)
-        text = self.tool("explain", source, "--threads=2", "--l1-cache-size=49152")
+        text = self.tool("explain", source, *HASWELL, "--threads=2", "--l1-cache-size=49152")
         self.assertIn("<stdin>:2: linalg.matmul, M=128 N=256 K=64, f32 x f32 -> f32", text)
         self.assertIn(
             """
@@ -43,7 +44,7 @@ class Plans(ToolTest):
         self.assertRegex(text, r"predicted .* bound by \w+")
 
     def test_explain_shows_fusion_and_each_dynamic_plan(self):
-        (layer,) = self.contractions(LAYER.read_text())
+        (layer,) = self.contractions(LAYER.read_text(), *HASWELL, "--threads=2")
         self.assertEqual(layer["line"], 13)
         self.assertEqual(layer["extents"], {"Batch": 1, "M": None, "N": 256, "K": 128})
         self.assertIn("epilogue: addf, maximumf", layer["fused"])
@@ -67,7 +68,7 @@ class Plans(ToolTest):
 
     def test_picture_keeps_a_file_name_as_text(self):
         Path("<a&b>.mlir").write_text(matmul(128, 256, 64, attributes=PINS))
-        self.execute(TOOL, "explain", "<a&b>.mlir", "--svg=t.svg", "--threads=2")
+        self.execute(TOOL, "explain", "<a&b>.mlir", "--svg=t.svg", *HASWELL, "--threads=2")
         texts = list(ElementTree.parse("t.svg").getroot().itertext())
         self.assertIn("B: 16 x 64 of 64 x 256", texts)
         self.assertTrue(any(text.startswith("<a&b>.mlir:2") for text in texts))

@@ -73,6 +73,25 @@ class Run(ToolTest):
         self.tool("run", source, *inputs, "--input=2", "--output=x.npy")
         self.assertEqual(np.load("x.npy"), values[2, 2])
 
+    def test_an_index_has_64_bits_whatever_the_data_layout_says(self):
+        source = """!t = memref<99xindex>
+          module attributes {dlti.dl_spec = #dlti.dl_spec<index = 32 : i64>} {
+            func.func @f(%x: !t, %y: !t) {
+              %a = memref.alloc() : !t
+              %b = memref.alloc() : !t
+              memref.copy %x, %a : !t to !t
+              memref.copy %y, %b : !t to !t
+              memref.copy %a, %y : !t to !t
+              memref.copy %b, %x : !t to !t
+              memref.dealloc %a : !t
+              memref.dealloc %b : !t
+              return
+            }
+          }"""
+        np.save("x.npy", np.arange(99) << 40)
+        self.tool("run", source, "--input=x.npy", "--output=a.npy", "--output=b.npy", "-O0")
+        np.testing.assert_equal(np.load("b.npy"), np.arange(99) << 40)
+
     def test_random_data_follows_the_seed(self):
         first, again, other = (self.tool("run", matmul(), f"--seed={s}") for s in "112")
         self.assertEqual(first, again)
@@ -182,6 +201,12 @@ class Refusals(ToolTest):
         half = f"memref<{os.sysconf('SC_PHYS_PAGES') * os.sysconf('SC_PAGE_SIZE') // 2}xi8>"
         source = f"func.func @f(%a: {half}, %b: {half}, %c: {half}) {{ return }}"
         self.assert_refused("too large", "run", source)
+
+    @unittest.skipIf(b"__asan_init" in Path(TOOL).read_bytes(), "it maps terabytes")
+    def test_a_lack_of_memory_is_called_that(self):
+        Path("f.mlir").write_text("#a = [" + "0," * 20_000_000 + "0]")
+        message = self.execute("prlimit", f"--data={100 << 20}", TOOL, "run", "f.mlir", status=1)
+        self.assertIn("out of memory", message)
 
     def test_program_that_faults(self):
         source = """func.func @f(%m: memref<4xf32>, %i: index) -> f32 {

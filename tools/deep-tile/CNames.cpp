@@ -2,11 +2,12 @@
 
 #include "tools/deep-tile/CNames.h"
 
+#include "passes/lower/LibraryNames.h"
 #include "tools/deep-tile/Failure.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Analysis/TargetLibraryInfo.h"
-#include "llvm/TargetParser/Host.h"
+#include "llvm/Support/DynamicLibrary.h"
+#include "llvm/Support/Regex.h"
 
 using namespace llvm;
 
@@ -25,20 +26,37 @@ static constexpr StringLiteral kReserved =
     "thread_local throw true try typedef typeid typename typeof union unsigned "
     "using virtual void volatile wchar_t while xor xor_eq ";
 
+/// What compilers predefine, and the types and macros of the standard headers
+/// that the generated one includes or that hardly any program does without.
+static constexpr StringLiteral kPredefined =
+    "^(_.*|u?int.*_t|(U?INT|PTRDIFF|SIZE|WCHAR|WINT|SIG_ATOMIC).*_(MIN|MAX|C|"
+    "WIDTH)|"
+    "(size|ssize|ptrdiff|wint|nullptr|max_align|float|double)_t|linux|unix|"
+    "i386|std|typeof_unqual|"
+    "NULL|EOF|FILE|NAN|INFINITY|assert|errno|offsetof|fpclassify|signbit|"
+    "is(finite|inf|nan|normal))$";
+
 static bool isFreeIdentifier(StringRef name) {
-  return !name.empty() && !llvm::isDigit(name.front()) &&
-         llvm::all_of(name,
-                      [](char c) { return llvm::isAlnum(c) || c == '_'; }) &&
-         !kReserved.contains((" " + name + " ").str());
+  return !name.empty() && !isDigit(name.front()) &&
+         all_of(name, [](char c) { return isAlnum(c) || c == '_'; }) &&
+         !kReserved.contains((" " + name + " ").str()) &&
+         !Regex(kPredefined).match(name);
+}
+
+/// LLVM knows only some of the C library, so the host's copy is asked too.
+static bool isInLibrary(StringRef name) {
+  return isLibraryName(name) ||
+         any_of(std::array{"libc.so.6", "libm.so.6"}, [&](const char *file) {
+           return sys::DynamicLibrary::getPermanentLibrary(file)
+                      .getAddressOfSymbol(name.str().c_str()) != nullptr;
+         });
 }
 
 void requireFreeCName(StringRef name) {
   if (!isFreeIdentifier(name))
     fail("a C function can't be called '" + name +
          "'; choose a name with --name");
-  LibFunc known{};
-  if (TargetLibraryInfoImpl(Triple(sys::getProcessTriple()))
-          .getLibFunc(name, known))
+  if (isInLibrary(name))
     fail("a library has a function called '" + name +
          "'; choose a name with --name");
 }

@@ -6,6 +6,7 @@
 #include "llvm/Support/WithColor.h"
 
 #include <atomic>
+#include <cerrno>
 #include <cstdio>
 
 using namespace llvm;
@@ -31,18 +32,32 @@ void orFail(Error error, const Twine &context) {
     fail(context + toString(std::move(error)));
 }
 
-BlameInput::BlameInput(const char *message) { blame = message; }
+BlameInput::BlameInput(const char *message) {
+  errno = 0;
+  blame = message;
+}
 BlameInput::~BlameInput() { blame = nullptr; }
 
-void BlameInput::installHandler() {
+/// Unlike fail(), this is safe where the heap is full or damaged.
+[[noreturn]] static void stop(const char *message) {
+  // A failed cf.assert of the untiled run leaves its message in this buffer.
+  (void)std::fflush(stdout);
+  report(message);
+  sys::RunInterruptHandlers();
+  std::_Exit(1);
+}
+
+void installFailureHandlers() {
+  static constexpr const char *outOfMemory = "out of memory";
+  install_bad_alloc_error_handler(
+      [](void *, const char *, bool) { stop(outOfMemory); });
   sys::AddSignalHandler(
       [](void *) {
-        if (const char *message = blame) {
-          // A failed cf.assert leaves its own message in this buffer.
-          (void)std::fflush(stdout);
-          report(message);
-          std::_Exit(1);
-        }
+        // MLIR uses some of malloc's results without a look at them.
+        if (errno == ENOMEM)
+          stop(outOfMemory);
+        if (const char *message = blame)
+          stop(message);
       },
       nullptr);
 }

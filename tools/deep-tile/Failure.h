@@ -27,10 +27,11 @@ public:
   BlameInput(const BlameInput &) = delete;
   BlameInput &operator=(const BlameInput &) = delete;
   ~BlameInput();
-
-  /// Must come before InitLLVM, whose handler prints the trace.
-  static void installHandler();
 };
+
+/// Sets up BlameInput, and makes a lack of memory a failure like any other.
+/// Must come before InitLLVM, whose handler prints the trace.
+void installFailureHandlers();
 
 inline constexpr const char *kProgramStopped =
     "the program stopped on a failed assertion or allocation, a division by "

@@ -9,6 +9,7 @@
 #include "llvm/Support/raw_ostream.h"
 
 #include <csignal>
+#include <unistd.h>
 
 using namespace llvm;
 namespace fs = llvm::sys::fs;
@@ -18,6 +19,15 @@ namespace deeptile::tool {
 std::unique_ptr<MemoryBuffer> readFile(const Twine &path) {
   return orFail(errorOrToExpected(MemoryBuffer::getFileOrSTDIN(path)),
                 "can't read " + path + ": ");
+}
+
+static std::optional<fs::UniqueID> protectedInput;
+
+void protectInput(StringRef path) {
+  fs::file_status status;
+  if (!(path == "-" ? fs::status(STDIN_FILENO, status)
+                    : fs::status(path, status)))
+    protectedInput = status.getUniqueID();
 }
 
 static bool isStream(StringRef name) {
@@ -36,6 +46,8 @@ OutputFile::OutputFile(StringRef name) : path(name) {
   if (fs::exists(name)) {
     if (!fs::is_regular_file(name))
       fail(context + "it is not a regular file");
+    if (fs::UniqueID id{}; !fs::getUniqueID(name, id) && id == protectedInput)
+      fail(context + "it is the input program");
     orFail(errorCodeToError(fs::real_path(name, target)), context);
     orFail(errorCodeToError(fs::access(target, fs::AccessMode::Write)),
            context);

@@ -13,6 +13,10 @@ namespace deeptile::tool {
 /// The contents of `path`, or of standard input if it is "-".
 std::unique_ptr<llvm::MemoryBuffer> readFile(const llvm::Twine &path);
 
+/// From now on, no output may replace the file at `path`, or if that is "-",
+/// the file that standard input comes from.
+void protectInput(llvm::StringRef path);
+
 /// A file that is known to be writable before the work starts, and that appears
 /// whole or not at all.
 class OutputFile {

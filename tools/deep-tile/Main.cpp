@@ -160,7 +160,9 @@ static void dispatch(int argc, char **argv) {
   program.options.l1CacheSize = flags.l1;
   program.options.l2CacheSize = flags.l2;
   program.options.l3CacheSize = flags.l3;
-  // tune writes the whole module back.
+  // tune writes the whole module back, and may do so in place.
+  if (!flags.tune)
+    protectInput(flags.file);
   if (!program.entry.empty() && !flags.tune)
     keepOnly(program.module,
              orFail(program.module.signature(program.entry)).name);
@@ -179,7 +181,7 @@ static void dispatch(int argc, char **argv) {
 } // namespace deeptile::tool
 
 int main(int argc, char **argv) {
-  deeptile::tool::BlameInput::installHandler();
+  deeptile::tool::installFailureHandlers();
   InitLLVM llvm(argc, argv);
   setBugReportMsg("This is a fault in deep-tile. Please report it, with the "
                   "input and the trace below.\n");

@@ -4,6 +4,8 @@
 
 #include "tools/jit/Results.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -14,6 +16,28 @@ using namespace mlir;
 using llvm::formatv;
 
 namespace deeptile::jit {
+
+/// Outputs need no such check, since they are compared with the results.
+static void refuseNegativeSizes(func::FuncOp function, size_t argumentCount) {
+  auto builder =
+      ImplicitLocOpBuilder::atBlockBegin(function.getLoc(), &function.front());
+  for (BlockArgument argument :
+       function.getArguments().take_front(argumentCount)) {
+    auto type = dyn_cast<ShapedType>(argument.getType());
+    for (int64_t dim = 0; type && dim < type.getRank(); ++dim) {
+      if (!type.isDynamicDim(dim))
+        continue;
+      Value size =
+          linalg::createOrFoldDimOp(builder, builder.getLoc(), argument, dim);
+      Value zero = arith::ConstantIndexOp::create(builder, 0);
+      cf::AssertOp::create(
+          builder,
+          arith::CmpIOp::create(builder, arith::CmpIPredicate::sge, size, zero),
+          formatv("arg{0}_size{1} is negative", argument.getArgNumber(), dim)
+              .str());
+    }
+  }
+}
 
 CFunction::CFunction(Module &module, const Signature &signature,
                      std::string cName)
@@ -31,6 +55,7 @@ CFunction::CFunction(Module &module, const Signature &signature,
   copy->removeAttr("llvm.emit_c_interface");
   module.op().push_back(copy);
   turnResultsIntoArguments(copy);
+  refuseNegativeSizes(copy, argumentCount);
 }
 
 /// Scalars that C has no type for are passed by address.
@@ -100,7 +125,7 @@ llvm::Error CFunction::define(llvm::Module &code) const {
     if (other->isDeclaration())
       return llvm::createStringError("a library has a function called '" +
                                      name + "'; choose a name with --name");
-    other->setName("deep_tile.source." + name);
+    other->setName(kSourcePrefix + name);
   }
   llvm::IRBuilder<> builder(code.getContext());
   SmallVector<llvm::Type *> types;
@@ -121,6 +146,11 @@ llvm::Error CFunction::define(llvm::Module &code) const {
       llvm::BasicBlock::Create(code.getContext(), "", function));
 
   llvm::Function *callee = code.getFunction(implementation());
+  // The callee checks the CPU's features, so this must need no more than it
+  // does.
+  for (StringRef key : {"target-cpu", "target-features"})
+    if (callee->hasFnAttribute(key))
+      function->addFnAttr(callee->getFnAttribute(key));
   SmallVector<llvm::Value *> fields;
   llvm::Argument *next = function->arg_begin();
   for (const Parameter &parameter : parameters) {
@@ -143,6 +173,8 @@ llvm::Error keepOnly(Module &module, ArrayRef<CFunction> functions) {
           return kept.implementation() == function.getName();
         }))
       function.setPrivate();
+  if (llvm::Error error = module.hideLibraryNames())
+    return error;
   return module.runPasses("symbol-dce");
 }
 

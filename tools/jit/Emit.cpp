@@ -14,7 +14,6 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
-#include "llvm/TargetParser/SubtargetFeature.h"
 
 #include <mutex>
 
@@ -46,13 +45,10 @@ createTargetMachine(const Options &options) {
                              " is not a 64-bit little-endian target");
 
   std::string cpu = options.cpu;
-  SubtargetFeatures features;
-  if (triple.getArch() == host.getArch() && (cpu.empty() || cpu == "native")) {
+  std::string features;
+  if (isHostCpu(triple, cpu)) {
     cpu = sys::getHostCPUName();
-    for (const auto &feature : sys::getHostCPUFeatures())
-      features.AddFeature(feature.first(), feature.second);
-    for (const std::string &feature : hostFeatures())
-      features.AddFeature(feature);
+    features = hostFeatureFlags();
   } else if (!cpu.empty() && !std::unique_ptr<MCSubtargetInfo>(
                                   target->createMCSubtargetInfo(triple, "", ""))
                                   ->isCPUStringValid(cpu)) {
@@ -62,9 +58,9 @@ createTargetMachine(const Options &options) {
       CodeGenOpt::getLevel(static_cast<int>(options.optLevel));
   if (!level)
     return createStringError("the optimization level must be 0 to 3");
-  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
-      triple, cpu, features.getString(), llvm::TargetOptions(), Reloc::PIC_,
-      std::nullopt, *level));
+  return std::unique_ptr<TargetMachine>(
+      target->createTargetMachine(triple, cpu, features, llvm::TargetOptions(),
+                                  Reloc::PIC_, std::nullopt, *level));
 }
 
 Expected<std::string> emit(Module module, const Options &options, Format format,

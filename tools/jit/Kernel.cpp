@@ -11,6 +11,7 @@
 
 #include "analysis/readers/CpuFeatures.h"
 #include "analysis/readers/TargetReader.h"
+#include "passes/lower/Lower.h"
 #include "tools/jit/Emit.h"
 
 #include "mlir/IR/BuiltinOps.h"
@@ -84,8 +85,9 @@ static void addTrampoline(Function &callee, StringRef entry) {
   builder.CreateRetVoid();
 }
 
-/// Two OpenMP runtimes would spin against each other, so one that the process
-/// has already is kept.
+/// A program's own OpenMP ops need LLVM's runtime. DeepTile's regions run on
+/// whichever the process loaded first, so that two don't spin against each
+/// other.
 static Error loadOpenMP() {
   std::string problem;
   if (!dlsym(RTLD_DEFAULT, "__kmpc_fork_call") &&
@@ -109,6 +111,23 @@ static bool hostCanRun(const Module &module, const Options &options) {
          findMissingFeature(host, target->features, hostFeatures()).empty();
 }
 
+static Function *findFunction(llvm::Module &code, StringRef name) {
+  Function *renamed = code.getFunction((kSourcePrefix + name).str());
+  return renamed ? renamed : code.getFunction(name);
+}
+
+/// Lets LLVM generate the host's code from a module for another CPU.
+static void forgetTarget(llvm::Module &code) {
+  for (Function &function : code)
+    for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
+      function.removeFnAttr(name);
+  if (Function *check = code.getFunction(kCheckCpuName)) {
+    for (User *call : make_early_inc_range(check->users()))
+      cast<CallInst>(call)->eraseFromParent();
+    check->eraseFromParent();
+  }
+}
+
 /// Lowers for the target in `options`, and generates code that the host runs.
 static Expected<std::string> emitForHost(Module module, const Options &options,
                                          ArrayRef<Signature> signatures,
@@ -116,28 +135,26 @@ static Expected<std::string> emitForHost(Module module, const Options &options,
   Options host;
   host.lowering = Lowering::None;
   host.optLevel = options.optLevel;
-  bool asShipped = !options.cpu.empty() && hostCanRun(module, options);
+  bool asShipped =
+      options.lowering != Lowering::None && hostCanRun(module, options);
   if (asShipped)
     host.cpu = options.cpu;
   if (Error error = module.lower(options))
     return error;
-  return emit(
-      std::move(module), host, Format::Object,
-      [&](llvm::Module &code) -> Error {
-        if (!asShipped)
-          for (Function &function : code)
-            for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
-              function.removeFnAttr(name);
-        if (options.throughC)
-          if (Error error = defineAll(code, cFunctions))
-            return error;
-        for (auto [index, signature] : enumerate(signatures))
-          if (Function *function =
-                  code.getFunction(options.throughC ? cFunctions[index].symbol()
-                                                    : signature.name))
-            addTrampoline(*function, signature.name);
-        return Error::success();
-      });
+  auto edit = [&](llvm::Module &code) -> Error {
+    if (!asShipped)
+      forgetTarget(code);
+    if (options.throughC)
+      if (Error error = defineAll(code, cFunctions))
+        return error;
+    for (auto [index, signature] : enumerate(signatures))
+      if (Function *function =
+              findFunction(code, options.throughC ? cFunctions[index].symbol()
+                                                  : signature.name))
+        addTrampoline(*function, signature.name);
+    return Error::success();
+  };
+  return emit(std::move(module), host, Format::Object, edit);
 }
 
 Expected<std::vector<Kernel>> Kernel::load(Module module,
@@ -152,6 +169,8 @@ Expected<std::vector<Kernel>> Kernel::load(Module module,
                               "deep_tile.c." + signature.name);
     if (Error error = keepOnly(module, cFunctions))
       return error;
+  } else if (Error error = module.hideLibraryNames()) {
+    return error;
   }
   Expected<std::string> object =
       emitForHost(std::move(module), options, signatures, cFunctions);

@@ -3,6 +3,7 @@
 #include "tools/jit/Module.h"
 
 #include "passes/Passes.h"
+#include "passes/lower/LibraryNames.h"
 #include "tools/jit/Reference.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
@@ -184,6 +185,11 @@ Expected<Signature> Module::signature(StringRef entry) const {
     }
   return createStringError("no entry point '" + entry +
                            "'; there is: " + llvm::join(names, ", "));
+}
+
+Error Module::hideLibraryNames() {
+  return captureErrors(
+      op(), [&] { return succeeded(prefixLibraryNames(op(), kSourcePrefix)); });
 }
 
 Error Module::runPasses(StringRef pipeline) {

@@ -44,6 +44,9 @@ struct Options {
   bool throughC = false;
 };
 
+/// Goes before the name of a function or global that is in the way of another.
+inline constexpr llvm::StringLiteral kSourcePrefix = "deep_tile.source.";
+
 class Module {
 public:
   /// Parses and verifies MLIR text or bytecode. Messages call it `name`.
@@ -66,6 +69,9 @@ public:
 
   /// Reads the entry points again, after an edit through op().
   void updateSignatures();
+
+  /// Puts kSourcePrefix before each symbol that has a library function's name.
+  llvm::Error hideLibraryNames();
 
   /// Runs upstream's or DeepTile's passes, given as "cse,func.func(sccp)".
   llvm::Error runPasses(llvm::StringRef pipeline);

@@ -15,7 +15,8 @@ using llvm::formatv;
 
 namespace deeptile::jit {
 
-static Expected<Parameter> describe(Type type) {
+static Expected<Parameter> describe(Type type,
+                                    MemRefLayoutAttrInterface layout) {
   std::string element;
   llvm::raw_string_ostream(element) << getElementTypeOrSelf(type);
   std::optional<ElementType> elementType = ElementType::parse(element);
@@ -29,8 +30,15 @@ static Expected<Parameter> describe(Type type) {
   if (!shaped)
     return parameter;
   parameter.kind = memref ? Parameter::Kind::MemRef : Parameter::Kind::Tensor;
-  if (!memref)
-    memref = MemRefType::get(shaped.getShape(), shaped.getElementType());
+  if (!memref) {
+    auto ignore = [] { return InFlightDiagnostic(); };
+    if (!layout || succeeded(layout.verifyLayout(shaped.getShape(), ignore)))
+      memref =
+          MemRefType::get(shaped.getShape(), shaped.getElementType(), layout);
+    if (!memref || !memref.isStrided())
+      return createStringError(
+          formatv("{0} is not a strided layout of {1}", layout, type));
+  }
   auto [strides, offset] = memref.getStridesAndOffset();
   static_assert(kDynamic == ShapedType::kDynamic);
   parameter.layout = {shaped.getShape().vec(),
@@ -39,10 +47,16 @@ static Expected<Parameter> describe(Type type) {
   return parameter;
 }
 
+/// `owner` is the function whose arguments have `types`, if they are arguments.
 static Error describeAll(TypeRange types, std::vector<Parameter> &parameters,
-                         const Twine &role) {
+                         const Twine &role, func::FuncOp owner = {}) {
   for (Type type : types) {
-    Expected<Parameter> parameter = describe(type);
+    MemRefLayoutAttrInterface layout;
+    if (owner)
+      layout = owner.getArgAttrOfType<MemRefLayoutAttrInterface>(
+          parameters.size(),
+          bufferization::BufferizationDialect::kBufferLayoutAttrName);
+    Expected<Parameter> parameter = describe(type, layout);
     if (!parameter)
       return createStringError(role + " " + Twine(parameters.size()) + ": " +
                                toString(parameter.takeError()));
@@ -78,7 +92,7 @@ Error readSignature(func::FuncOp function, Signature &signature) {
   signature.name = function.getName();
   if (Error error =
           describeAll(function.getArgumentTypes(), signature.arguments,
-                      "@" + signature.name + ", argument"))
+                      "@" + signature.name + ", argument", function))
     return error;
   for (auto [index, argument] : llvm::enumerate(signature.arguments)) {
     auto writable = function.getArgAttrOfType<BoolAttr>(

@@ -1,4 +1,4 @@
-// RUN: %deep-tile-opt --deep-tile-pipeline=threads=1 %s | FileCheck %s
+// RUN: %deep-tile-opt --deep-tile-pipeline="threads=1 cpu=x86-64 triple=x86_64-linux-gnu" %s | FileCheck %s
 
 // CHECK-LABEL: llvm.func @tiny(
 // CHECK-SAME: dso_local

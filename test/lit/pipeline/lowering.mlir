@@ -5,7 +5,7 @@
 // CHECK: private constant [2048 x i8] c"
 
 // Two layers with different weights share one kernel.
-// CHECK-LABEL: define void @layers
+// CHECK-LABEL: define internal void @layers.body
 // CHECK: call void @[[NEST:deep_tile_nest[_0-9]*]](
 // CHECK: call void @[[NEST]](
 memref.global "private" constant @first : memref<32x16xf32> = dense<1.0>

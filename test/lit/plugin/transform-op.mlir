@@ -5,7 +5,7 @@
 // RUN: %deep-tile-opt --load-dialect-plugin=%plugin %S/../../../examples/matmul.mlir \
 // RUN:   --transform-preload-library=transform-library-paths=%S/../../../examples/schedule.mlir \
 // RUN:   --transform-interpreter --deep-tile-pipeline=threads=2 | FileCheck %s --check-prefix=EXAMPLE
-// EXAMPLE-DAG: omp.parallel
+// EXAMPLE-DAG: llvm.call @GOMP_parallel
 // EXAMPLE-DAG: llvm.intr.{{fma|fmuladd}}{{.*}}vector
 
 // The handles reach the new loops and the tile op, and other ops stay.
