@@ -34,8 +34,8 @@ def LiftBranchesPass : Pass<"deep-tile-lift-branches", "::mlir::ModuleOp"> {
                                       ["::mlir::cf::ControlFlowDialect"]);
 }
 
-def LowerGlobalsPass : Pass<"deep-tile-lower-globals", "::mlir::ModuleOp"> {
-  let summary = "Turn ml_program's globals into constants and memrefs";
+def ExposeStatePass : Pass<"deep-tile-expose-state", "::mlir::ModuleOp"> {
+  let summary = "Make memrefs of globals, and of arguments that are stored to";
   let dependentDialects = LoopNestDialects;
 }
 

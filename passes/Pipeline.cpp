@@ -18,7 +18,7 @@ namespace deeptile {
 void buildBufferPipeline(OpPassManager &pm, const PipelineOptions &options) {
   pm.addPass(createConvertElementwiseToLinalgPass());
   pm.addPass(createLiftBranchesPass());
-  pm.addPass(createLowerGlobalsPass());
+  pm.addPass(createExposeStatePass());
   pm.addPass(createCheckSizesPass());
   pm.addPass(createDecomposePass());
   pm.addPass(createFusePass());

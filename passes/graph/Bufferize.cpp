@@ -19,22 +19,11 @@
 #include "mlir/Transforms/WalkPatternRewriteDriver.h"
 
 using namespace mlir;
-using bufferization::BufferizationDialect;
 
 namespace deeptile {
 
 #define GEN_PASS_DEF_BUFFERIZEPASS
 #include "passes/Passes.h.inc"
-
-static void protectArguments(func::FuncOp function) {
-  StringRef writable = BufferizationDialect::kWritableAttrName;
-  if (!function.isPublic())
-    return;
-  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
-    if (isa<TensorType>(type) && !function.getArgAttr(i, writable))
-      function.setArgAttr(i, writable,
-                          BoolAttr::get(function.getContext(), false));
-}
 
 /// Reshapes the destination instead of the value, since upstream does not look
 /// through a reshape for the op that could write there.
@@ -101,7 +90,7 @@ static LogicalResult bufferize(ModuleOp module) {
     if (function.isExternal())
       continue;
     protectArguments(function);
-    exposeStores(function, options);
+    relaxStores(function);
     function.walk(peelReshapes);
     function.walk(computeInPlace);
     if (failed(computeInDestinations(function, options)))

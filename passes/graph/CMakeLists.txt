@@ -8,10 +8,10 @@ target_sources(DeepTilePasses PRIVATE
   Decompose.cpp
   ExpandReshapes.cpp
   ExposeCopies.cpp
+  ExposeState.cpp
   Fuse.cpp
   Graph.cpp
   LiftBranches.cpp
-  LowerGlobals.cpp
   MarkEpilogues.cpp
   RowGroups.cpp
   Softmax.cpp

@@ -78,95 +78,30 @@ bufferization::OneShotBufferizationOptions bufferizationOptions() {
   return options;
 }
 
-/// The tensor that `destination` is a part or a later state of.
-static Value findOwner(Value destination) {
-  while (Operation *op = destination.getDefiningOp()) {
-    if (auto store = dyn_cast<StoreOp>(op))
-      destination = store.getDest();
-    else if (isa<tensor::ExtractSliceOp, tensor::CastOp>(op) || isReshape(op))
-      destination = op->getOperand(0);
-    else
-      break;
-  }
-  return destination;
+constexpr StringLiteral kWritable =
+    bufferization::BufferizationDialect::kWritableAttrName;
+
+bool isWritable(func::FuncOp function, unsigned argument) {
+  auto stated = function.getArgAttrOfType<BoolAttr>(argument, kWritable);
+  return stated ? stated.getValue() : !function.isPublic();
 }
 
-/// The memref of `tensor`, whose owner is a to_tensor.
-static Value viewMemory(ImplicitLocOpBuilder &builder, Value tensor) {
-  Operation *op = tensor.getDefiningOp();
-  if (auto store = dyn_cast<StoreOp>(op))
-    return viewMemory(builder, store.getDest());
-  if (isa<ToTensorOp>(op))
-    return op->getOperand(0);
-  Value whole = viewMemory(builder, op->getOperand(0));
-  auto type = cast<MemRefType>(whole.getType());
-  ArrayRef<int64_t> shape = cast<ShapedType>(tensor.getType()).getShape();
-  if (auto expand = dyn_cast<tensor::ExpandShapeOp>(op))
-    return memref::ExpandShapeOp::create(builder, shape, whole,
-                                         expand.getReassociationIndices(),
-                                         expand.getMixedOutputShape());
-  if (auto collapse = dyn_cast<tensor::CollapseShapeOp>(op))
-    return memref::CollapseShapeOp::create(builder, whole,
-                                           collapse.getReassociationIndices());
-  auto slice = dyn_cast<tensor::ExtractSliceOp>(op);
-  if (!slice)
-    return memref::CastOp::create(
-        builder, MemRefType(MemRefType::Builder(type).setShape(shape)), whole);
-  return memref::SubViewOp::create(
-      builder,
-      memref::SubViewOp::inferRankReducedResultType(
-          shape, type, slice.getMixedOffsets(), slice.getMixedSizes(),
-          slice.getMixedStrides()),
-      whole, slice.getMixedOffsets(), slice.getMixedSizes(),
-      slice.getMixedStrides());
+void protectArguments(func::FuncOp function) {
+  for (auto [i, type] : llvm::enumerate(function.getArgumentTypes()))
+    if (isa<TensorType>(type) && !isWritable(function, i))
+      function.setArgAttr(i, kWritable,
+                          BoolAttr::get(function.getContext(), false));
 }
 
-/// Sends all uses of a writable tensor argument through its memref.
-static void borrowArgument(BlockArgument argument, func::FuncOp function,
-                           const bufferization::BufferizationOptions &options) {
-  auto writable = function.getArgAttrOfType<BoolAttr>(
-      argument.getArgNumber(),
-      bufferization::BufferizationDialect::kWritableAttrName);
-  std::optional<bufferization::BufferLikeType> type =
-      bufferization::getBufferType(argument, options, {});
-  if ((writable && !writable.getValue()) || !type)
-    return;
-  auto builder =
-      ImplicitLocOpBuilder::atBlockBegin(argument.getLoc(), &function.front());
-  auto buffer = ToBufferOp::create(builder, *type, argument);
-  argument.replaceAllUsesExcept(
-      ToTensorOp::create(builder, argument.getType(), buffer,
-                         /*restrict=*/true, /*writable=*/true),
-      buffer);
-}
-
-void exposeStores(func::FuncOp function,
-                  const bufferization::BufferizationOptions &options) {
-  SmallVector<StoreOp> stores;
-  function.walk([&](StoreOp op) {
-    if (op->getNumResults() == 1 &&
-        isa<RankedTensorType>(op.getDest().getType()))
-      stores.push_back(op);
+void relaxStores(Operation *root) {
+  root->walk([](StoreOp op) {
+    if (!isa<RankedTensorType>(op.getDest().getType()))
+      return;
+    IRRewriter rewriter(op);
+    rewriter.replaceOp(
+        op, tensor::createCanonicalRankReducingInsertSliceOp(
+                rewriter, op.getLoc(), op.getSource(), op.getDest()));
   });
-  // Last first, while a later store can still find its way through an earlier.
-  for (StoreOp op : llvm::reverse(stores)) {
-    if (auto argument = dyn_cast<BlockArgument>(findOwner(op.getDest()));
-        argument && argument.getOwner() == &function.front())
-      borrowArgument(argument, function, options);
-    ImplicitLocOpBuilder builder(op.getLoc(), op);
-    Value result = op.getSource();
-    auto owner = findOwner(op.getDest()).getDefiningOp<ToTensorOp>();
-    if (owner && owner.getWritable()) {
-      Value memory = viewMemory(builder, op.getDest());
-      StoreOp::create(builder, Type(), result, memory, /*restrict=*/true,
-                      /*writable=*/true);
-    } else {
-      result = tensor::createCanonicalRankReducingInsertSliceOp(
-          builder, op.getLoc(), result, op.getDest());
-    }
-    op.getResult().replaceAllUsesWith(result);
-    op.erase();
-  }
 }
 
 /// Whether nothing touches the memref of `store` before `store` does, so that

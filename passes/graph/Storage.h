@@ -20,10 +20,15 @@ namespace deeptile {
 /// How DeepTile sets up one-shot bufferization.
 mlir::bufferization::OneShotBufferizationOptions bufferizationOptions();
 
-/// Makes each materialize_in_destination on an argument's or a memref's tensor
-/// write that memory as a memref, and each other one a plain insertion.
-void exposeStores(mlir::func::FuncOp function,
-                  const mlir::bufferization::BufferizationOptions &options);
+/// Whether `function` may overwrite a tensor argument. A public function needs
+/// leave to.
+bool isWritable(mlir::func::FuncOp function, unsigned argument);
+/// Tells bufferization so; it would otherwise use any argument as scratch.
+void protectArguments(mlir::func::FuncOp function);
+
+/// Turns each materialize_in_destination in a tensor into an insertion, which
+/// bufferization does in place if it can, and otherwise does not refuse.
+void relaxStores(mlir::Operation *root);
 
 /// Lets ops compute a value where it will be inserted or materialized, in place
 /// of a tensor.empty, unless something still needs what is there.

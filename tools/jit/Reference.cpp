@@ -26,15 +26,6 @@ using namespace mlir;
 
 namespace deeptile::jit {
 
-/// Bufferization would otherwise use a caller's tensor as scratch.
-static void protectArguments(func::FuncOp function) {
-  StringRef writable = bufferization::BufferizationDialect::kWritableAttrName;
-  for (auto [index, type] : llvm::enumerate(function.getArgumentTypes()))
-    if (isa<TensorType>(type) && !function.getArgAttr(index, writable))
-      function.setArgAttr(index, writable,
-                          BoolAttr::get(function.getContext(), false));
-}
-
 /// Replaces `op` by a tensor of `sizes`, of which `element` gives each element.
 static void generate(IndexBuilder &b, Operation *op,
                      ArrayRef<OpFoldResult> sizes,
@@ -173,7 +164,7 @@ static bool isTranslatable(ShapedType type) {
 
 llvm::Error bufferizeReference(Module &module) {
   if (llvm::Error error =
-          module.runPasses("deep-tile-lift-branches,deep-tile-lower-globals"))
+          module.runPasses("deep-tile-lift-branches,deep-tile-expose-state"))
     return error;
   ModuleOp root = module.op();
   inlineResources(root, std::not_fn(isTranslatable));
@@ -191,14 +182,10 @@ llvm::Error bufferizeReference(Module &module) {
           "convert-elementwise-to-linalg,linalg-generalize-named-ops"))
     return error;
 
-  const bufferization::OneShotBufferizationOptions options =
-      bufferizationOptions();
-  for (auto function : root.getOps<func::FuncOp>()) {
-    protectArguments(function);
-    exposeStores(function, options);
-  }
+  root.walk(protectArguments);
+  relaxStores(root);
   root.walk(detach);
-  splitReaders(root, options);
+  splitReaders(root, bufferizationOptions());
   protectBuffers(root);
   cutChains(root);
   // The deallocation pipeline refuses a program that has its own deallocs.
