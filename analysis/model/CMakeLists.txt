@@ -1,8 +1,12 @@
 add_library(DeepTileModel STATIC
   Cost.cpp
+  families/Broadcast.cpp
+  families/Dot.cpp
+  families/SignTables.cpp
   Footprints.cpp
   Instruction.cpp
   KernelCost.cpp
+  KernelFamily.cpp
   Plan.cpp
   Planner.cpp
   PlanSpace.cpp

@@ -21,16 +21,13 @@ double Footprints::storedBytes(Operand operand) const {
 }
 
 double Footprints::kernelBytes(Operand operand) const {
-  if (operand == Operand::C)
-    return static_cast<double>(problem.sum.bytes());
-  auto bytes = static_cast<double>(kernelElementBytes(problem, s, operand));
-  if (s.packing[operand] != Packing::Constant ||
-      s.layout[operand] == PanelLayout::Rows)
+  const PackedLayout &layout = s.layout[operand];
+  auto bytes = static_cast<double>(layout.elementBytes);
+  if (s.packing[operand] != Packing::Constant || !layout.hasPanels())
     return bytes;
   // A constant's last panel is as wide as the others, and is read as a stream.
-  Axis axis = ownAxis(operand);
-  int64_t extent = problem.dims[s.tileDim[axis]].extent;
-  return bytes * static_cast<double>(roundUp(extent, s.innermost[axis])) /
+  int64_t extent = problem.dims[layout.panelDim].extent;
+  return bytes * static_cast<double>(roundUp(extent, layout.panelWidth)) /
          static_cast<double>(extent);
 }
 
@@ -56,7 +53,7 @@ Footprints::Footprints(const Problem &problem, const Target &target,
 
 /// The cache space that `operand` and its copies take in the box at `position`.
 double Footprints::spaceTaken(Operand operand, int position) const {
-  const Shape &shape = levels[position].shapes[operand];
+  const Runs &shape = levels[position].shapes[operand];
   bool scratch = s.hasScratch(operand);
   double bytes = 0;
   if (s.packing[operand] != Packing::None)
@@ -71,10 +68,10 @@ double Footprints::spaceTaken(Operand operand, int position) const {
   return bytes;
 }
 
-Footprints::Shape Footprints::shapeOf(Operand operand, const Sizes &box,
-                                      int position) const {
+Footprints::Runs Footprints::shapeOf(Operand operand, const Sizes &box,
+                                     int position) const {
   auto bytes = static_cast<int64_t>(storedBytes(operand));
-  Shape shape;
+  Runs shape;
   int64_t run = 1, pitches = 0;
   for (int d : s.strideOrder[operand]) {
     int64_t stride = s.strideAt(problem, operand, d, position);
@@ -149,7 +146,7 @@ double Footprints::setOverflow() const {
   // A kernel with a loop along K is seldom at the rows of C.
   bool loops = countKernelPasses(problem, s) > kMaxUnrolledSteps;
   for (Operand operand : kOperands) {
-    const Shape &rows = levels.back().shapes[operand];
+    const Runs &rows = levels.back().shapes[operand];
     if (s.packing[operand] == Packing::None &&
         (operand != Operand::C || !loops) && rows.pitch != 0 &&
         rows.runs <= kMostRows)

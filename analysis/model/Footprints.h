@@ -27,7 +27,7 @@ public:
 
 protected:
   /// How an operand's part of a box lies in memory: as equal contiguous runs.
-  struct Shape {
+  struct Runs {
     double elements = 1, runs = 1, runBytes = 1;
     /// Bytes from one run's start to the next one's.
     int64_t pitch = 0;
@@ -41,7 +41,7 @@ protected:
       return runs * std::min(1.0, static_cast<double>(pitch) / kPageBytes);
     }
   };
-  Shape shapeOf(Operand operand, const Sizes &box, int position) const;
+  Runs shapeOf(Operand operand, const Sizes &box, int position) const;
   double spaceTaken(Operand operand, int position) const;
   double passes(Operand operand, int position) const;
   double missed(int level, double distance) const;
@@ -54,7 +54,7 @@ protected:
   const Schedule &s;
 
   struct Level {
-    PerOperand<Shape> shapes;
+    PerOperand<Runs> shapes;
     /// The reuse distance of the loop just outside, and that loop's passes.
     double distance = 0, trips = 1;
   };

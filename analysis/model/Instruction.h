@@ -31,7 +31,7 @@ struct Instruction {
     Separate, ///< a multiplication, then an addition
     PairSums, ///< sum + intrinsic(lhs, rhs)
     Accumulate, ///< intrinsic(sum, lhs, rhs)
-    Tables ///< an intrinsic that saturates, made exact by tables: SignTables.h
+    Tables      ///< an intrinsic that saturates, made exact by sign tables
   };
 
   /// Names the row in pinned plans, so it never changes and is never reused.

@@ -22,9 +22,6 @@ constexpr double kEntryCycles = 0.24;
 constexpr double kPredictedPasses = 64, kMispredictCycles = 3.3;
 /// Cycles for each register of sums that a kernel stores, and adds to C first.
 constexpr double kStoreCycles = 0.033, kUpdateCycles = 0.087;
-/// The next tile's arithmetic hides a burst of this many stores. Each one more
-/// holds it up by some cycles.
-constexpr double kHiddenStores = 8.3, kBurstCycles = 6.4;
 /// A store that needs shuffles first costs this many plain ones, and one of a
 /// single element this many of those.
 constexpr double kShuffledStoreFactor = 45, kScatterFactor = 1.4;
@@ -35,20 +32,6 @@ constexpr double kUnalignedLoadFactor = 1.2, kUnalignedStoreFactor = 4.4;
 constexpr double kVectorLoadSlots = 1.2, kBroadcastSlots = 1.2;
 /// Cycles of a tile's latency that the next tile's work can fill.
 constexpr double kLookaheadCycles = 23;
-/// Cycles for the loops with which a staggered tile avoids that.
-constexpr double kStaggerCycles = 12;
-/// Cycles for each row of reduced sums that is no whole number of segments.
-constexpr double kRaggedCycles = 2.4;
-/// Cycles to reduce a register to one sum.
-constexpr double kReduceCycles = 1.6;
-/// Cycles to add up the two sets of sums of a paired row.
-constexpr double kMergeCycles = 1.2;
-/// Vector operations to fold one more step along K into a narrow vector.
-constexpr double kFoldOperations = 4.6;
-/// And to broadcast the elements of rows that share a register.
-constexpr double kStackOperations = 3.2;
-/// And to mix two steps of a paired tile's columns, for each step.
-constexpr double kPairOperations = 1.5;
 
 /// Vector operations to widen a loaded vector, and to widen and then broadcast
 /// an element, which the load alone could have done.
@@ -65,8 +48,8 @@ constexpr double kCopyCycles = 1.5, kTransposeCycles = 1.5;
 constexpr double kTransposeOutCycles = 3.8;
 /// Transposing elements narrower than a word costs this many times more.
 constexpr double kNarrowTransposeFactor = 2.4;
-/// Cycles for each element that a copy gathers, and to enter its loops.
-constexpr double kGatherCycles = 0.98, kCopyEntryCycles = 4.2;
+/// Cycles to enter a copy's loops.
+constexpr double kCopyEntryCycles = 4.2;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 16;
 
@@ -74,13 +57,6 @@ constexpr double kScatterCycles = 16;
 /// many cycles to reduce the last vector to its answer.
 constexpr double kSearchOperations = 3, kSearchEndCycles = 20;
 constexpr int64_t kSearchTailPieces = 4;
-
-/// Cycles for each byte that goes into a table of columns, or of rows.
-constexpr double kColumnByteCycles = 0.19, kRowByteCycles = 0.3;
-/// And for each run of them along K, which is more if all share a set of L1.
-constexpr double kRunCycles = 8, kCrowdedRunCycles = 35;
-/// Cycles for each byte of a row whose lines evict each other from L1.
-constexpr double kCrowdedGatherCycles = 6;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -137,8 +113,7 @@ class KernelModel {
 public:
   KernelModel(const Problem &problem, const Target &target, const Schedule &s)
       : problem(problem), target(target), s(s), grid(s.grid),
-        tile(registerTile(grid, s.innermost)),
-        row(fetch(factorOf(grid.rowAxis))),
+        tile(s.kernel.tile), row(fetch(factorOf(grid.rowAxis))),
         column(fetch(factorOf(grid.columnAxis))) {}
 
   double total() const;
@@ -153,11 +128,8 @@ private:
   }
   Fetch fetch(Operand factor) const;
   Pieces pieces(Axis axis) const;
-  TileForm formOf(int64_t height, int64_t width, const Sizes &box) const;
-  Work stepWork(const TileForm &form) const;
+  Work stepWork(const TileForm &form, const TileCost &own) const;
   double cyclesFor(const Work &work) const;
-  double endingCycles(const TileForm &form, int64_t height,
-                      int64_t width) const;
   double countStores(int64_t rows, int64_t columns) const;
 
   const Problem &problem;
@@ -209,31 +181,15 @@ Pieces KernelModel::pieces(Axis axis) const {
   return axis == Axis::K ? result : result.cut(tile[axis]);
 }
 
-TileForm KernelModel::formOf(int64_t height, int64_t width,
-                             const Sizes &box) const {
-  Operand rows = factorOf(grid.rowAxis);
-  bool alongK = s.packing[rows] == Packing::None
-                    ? stride(rows, Axis::K) == 1
-                    : s.layout[rows] == PanelLayout::Rows;
-  return {s.instruction,
-          grid,
-          {height, width, box[s.tileDim[Axis::K]], tile[Axis::K],
-           /*nested=*/problem.countDims(Axis::K) > 1,
-           /*rowsAlongK=*/alongK && !problem.isDynamic(grid.columnAxis)}};
-}
-
 /// For one instruction on each register of sums.
-Work KernelModel::stepWork(const TileForm &form) const {
+Work KernelModel::stepWork(const TileForm &form, const TileCost &own) const {
   const Instruction &instruction = s.instruction;
   auto r = static_cast<double>(form.rows),
        v = static_cast<double>(form.vectors);
   auto f = static_cast<double>(form.folds);
-  // Stacked rows are loaded a segment at a time, and broadcast by shuffles.
-  double stacked = form.stack > 1 ? r : 0;
   Work work;
   work.multiplies = r * v;
-  double rowLoads = (form.stepDepth > form.instructionDepth ? r / 2 : r) *
-                    (s.kernelPacks() ? 3 : row.loads),
+  double rowLoads = r * own.loadsPerRow * row.loads,
          columnLoads = v * column.loads * f;
   work.loads = rowLoads * (s.vectorAxis == Axis::K ? kVectorLoadSlots
                                                    : kBroadcastSlots) +
@@ -241,11 +197,9 @@ Work KernelModel::stepWork(const TileForm &form) const {
   work.operations =
       r * v *
           static_cast<double>(instruction.operandRegisters() +
-                              instruction.scratchRegisters() +
-                              (s.kernelPacks() ? 1 : 0)) +
+                              instruction.scratchRegisters()) +
       (r + v) * static_cast<double>(instruction.operandOperations()) +
-      r * row.operations + v * column.operations + kFoldOperations * (f - 1) +
-      kStackOperations * stacked + (form.paired ? kPairOperations : 0);
+      r * row.operations + v * column.operations + own.operations;
   // A vector with one use is read by the instruction that uses it.
   double folded = form.rows == 1                                 ? v
                   : form.vectors == 1 && s.vectorAxis == Axis::K ? r
@@ -268,21 +222,6 @@ double KernelModel::cyclesFor(const Work &work) const {
   std::sort(limits.begin(), limits.end());
   return work.delay + limits[2] +
          kCrowding * std::max(0.0, limits[1] - kCrowdedFrom * limits[2]);
-}
-
-/// What a tile loses between its last product and the next tile's first.
-double KernelModel::endingCycles(const TileForm &form, int64_t height,
-                                 int64_t width) const {
-  auto sums = static_cast<double>(form.rows * form.vectors);
-  if (form.staggered != 0)
-    return kStaggerCycles;
-  if (form.paired)
-    return kMergeCycles * sums;
-  if (s.vectorAxis != Axis::K && form.folds == 1)
-    return kBurstCycles * std::max(sums - kHiddenStores, 0.0);
-  bool ragged = width > 2 && width % 4 != 0;
-  return kReduceCycles * sums +
-         (ragged ? kRaggedCycles * static_cast<double>(height) : 0);
 }
 
 double KernelModel::countStores(int64_t rows, int64_t columns) const {
@@ -334,13 +273,18 @@ double KernelModel::total() const {
   double cycles = 0;
   for (auto [height, rowCount] : pieces(grid.rowAxis))
     for (auto [width, columnCount] : pieces(grid.columnAxis)) {
-      TileForm form = formOf(height, width, tileBox);
+      TileSize size = {height, width,
+                       problem.dims[s.tileDim[grid.columnAxis]].dynamic &&
+                           s.vectorAxis != Axis::K &&
+                           width < tile[grid.columnAxis]};
+      TileForm form = s.family.formOf(s.kernel, grid, size);
+      TileCost own = s.family.price(form, size);
       auto sums = static_cast<double>(form.rows * form.vectors);
       double count = form.folds > 1 ? steps / static_cast<double>(form.folds) +
                                           kernels * inside
                                     : steps;
       Work work = {0, 0, 0, kernels * (kTileInstructions + 2 * sums)};
-      work.add(stepWork(form), count);
+      work.add(stepWork(form, own), count);
       work.add({0, 1, 1, 1}, updates * sums);
       double waiting =
           count * s.instruction.latency / static_cast<double>(form.chains);
@@ -349,28 +293,11 @@ double KernelModel::total() const {
       waiting -= std::min(waiting, kernels * kLookaheadCycles);
       cycles += rowCount * columnCount *
                 (std::max(cyclesFor(work), waiting) + loops +
-                 kernels * (kEntryCycles + endingCycles(form, height, width)) +
+                 kernels * (kEntryCycles + own.endingCycles) +
                  (kernels * kStoreCycles + updates * kUpdateCycles) *
                      countStores(height, width));
     }
   return outside * cycles;
-}
-
-/// Cycles for each element of `factor` that goes into a table.
-double tableCycles(const Problem &problem, const Schedule &s, Operand factor) {
-  bool isRow = ownAxis(factor) != s.vectorAxis;
-  int k = s.tileDim[Axis::K];
-  int64_t pitch = problem.dims[s.tileDim[ownAxis(factor)]].strides[factor];
-  double cycles = static_cast<double>(problem.factor(factor).operations) / 8;
-  int64_t step = problem.dims[k].strides[factor];
-  if (step != 1 && isRow)
-    return cycles + (step % (kPageBytes / 8) == 0 ? kCrowdedGatherCycles
-                                                  : kGatherCycles);
-  if (step != 1)
-    return cycles + (pitch == 1 ? kColumnByteCycles : kGatherCycles);
-  return cycles + (isRow ? kRowByteCycles : kColumnByteCycles) +
-         (pitch % kPageBytes == 0 ? kCrowdedRunCycles : kRunCycles) /
-             static_cast<double>(s.boxAt(s.depth())[k]);
 }
 
 } // namespace
@@ -383,17 +310,14 @@ double kernelCycles(const Problem &problem, const Target &target,
 double copyCycles(const Problem &problem, const Target &target,
                   const Schedule &s, Operand operand, double elements) {
   bool sums = operand == Operand::C;
-  if (s.kernelPacks() && !sums)
-    return elements * tableCycles(problem, s, operand);
-  Axis along = sums                                     ? s.grid.columnAxis
-               : s.layout[operand] == PanelLayout::Rows ? Axis::K
-                                                        : ownAxis(operand);
+  if (s.family.packsFactors && !sums)
+    return elements * s.family.packCycles(problem, s, operand);
+  const PackedLayout &layout = s.layout[operand];
   Sizes box = s.boxAt(s.packAt[operand]);
-  int dim = s.tileDim[along];
-  int64_t run = along == Axis::K || sums
-                    ? box[dim]
-                    : std::min(box[dim], s.innermost[along]);
-  int64_t bytes = sums ? problem.sum.bytes() : s.instruction.lhs.bytes();
+  int dim = layout.order[0];
+  int64_t run =
+      layout.hasPanels() ? std::min(box[dim], layout.panelWidth) : box[dim];
+  int64_t bytes = layout.elementBytes;
   int64_t lanes = target.vectorBytes() / bytes;
   // A run of less than a vector takes two stores; a longer one's last overlaps.
   int64_t stores = run < lanes || sums

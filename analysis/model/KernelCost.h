@@ -12,6 +12,9 @@
 
 namespace deeptile {
 
+/// Cycles for each element that a copy gathers.
+inline constexpr double kGatherCycles = 0.98;
+
 double kernelCycles(const Problem &problem, const Target &target,
                     const Schedule &schedule);
 

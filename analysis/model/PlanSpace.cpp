@@ -54,22 +54,12 @@ bool PlanSpace::waitsForOperands() const {
          problem.multiplyAdds() <= fewUses * elements;
 }
 
-/// Whether nothing is pinned that a plan with tables might not honour.
-static bool leavesRoomForTables(Pins pins) {
-  for (Axis axis : kAxes)
-    pins[threadsSetting(axis)].reset();
-  for (Setting setting : {Setting::InstructionId, Setting::VectorAxis,
-                          Setting::OuterBlockAxis, Setting::PackC})
-    pins[setting].reset();
-  return std::count(pins.begin(), pins.end(), std::nullopt) == kSettingCount;
-}
-
 PlanSpace::PlanSpace(const Problem &problem, const Target &target,
                      const Pins &pins)
     : problem(problem), target(target), pins(pins),
       instructions(usableInstructions(problem, target)) {
   auto isUnsuited = [&](const Instruction *row) {
-    return (row->form == Instruction::Tables && !leavesRoomForTables(pins)) ||
+    return !familyOf(*row).honours(pins) ||
            (row->flushesDenormals() && !target.fastMath &&
             problem.hasDenormals());
   };
@@ -102,7 +92,7 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   bool waits =
       row.scratchRegisters() > 0 || (row.form == Instruction::Halves &&
                                      plan.axis(Setting::VectorAxis) != Axis::K);
-  if ((waits && 2 * sums > kFewestSums) || row.form == Instruction::Tables)
+  if (waits && 2 * sums > kFewestSums)
     return 1;
   // A short K needs no loop. Each load then stays with one row from tile to
   // tile, which is the pattern that stride prefetchers learn.
@@ -113,37 +103,15 @@ int64_t PlanSpace::countSteps(const Plan &plan,
   // For a short K of unknown length, a second loop costs more than it saves.
   if (problem.isDynamic(Axis::K) && all <= kShortDepth)
     return 1;
-  // Prefetchers do best with the small strides of loads along K that are not
-  // unrolled. Otherwise four steps hide the loop's own instructions.
-  return plan.axis(Setting::VectorAxis) == Axis::K && sums >= kFewestSums ? 1
-                                                                          : 4;
+  return familyOf(plan).countSteps(sums);
 }
 
-/// Spells out what a schedule with tables does anyway, and keeps the table of
-/// the columns in L1.
-void PlanSpace::suitTables(Plan &plan, const RegisterGrid &grid) const {
-  auto choose = [&](Setting setting, int64_t value) {
-    plan[setting] = pins[setting].value_or(value);
+Plan PlanSpace::normalize(Plan plan) const {
+  auto applyPins = [&] {
+    for (const SettingInfo &info : allSettings())
+      plan[info.setting] = pins[info.setting].value_or(plan[info.setting]);
   };
-  choose(Setting::OuterTileAxis, code(grid.columnAxis));
-  choose(packSetting(factorOf(grid.rowAxis)), code(Packing::Block));
-  choose(packSetting(factorOf(grid.columnAxis)), code(Packing::Panel));
-  for (Setting setting :
-       {Setting::SpreadLoop, Setting::PrefetchA, Setting::PrefetchB,
-        Setting::PrefetchC, innermostSetting(grid.rowAxis)})
-    choose(setting, 1);
-  int64_t depth = target.caches[0].bytes * 3 / 4 / kTableVersions /
-                  plan.innermost(grid.columnAxis);
-  choose(Setting::KBlock,
-         std::clamp<int64_t>(std::min(plan.block(Axis::K), depth), 1,
-                             kMostTableDepth));
-  choose(blockSetting(grid.rowAxis),
-         std::min(plan.block(grid.rowAxis), kMostTableRows));
-}
-
-Plan PlanSpace::settle(Plan plan) const {
-  for (const SettingInfo &info : allSettings())
-    plan[info.setting] = pins[info.setting].value_or(plan[info.setting]);
+  applyPins();
   if (!plan.instruction().sumsAlongK() &&
       plan.axis(Setting::VectorAxis) == Axis::K) {
     if (pins[Setting::InstructionId])
@@ -162,8 +130,10 @@ Plan PlanSpace::settle(Plan plan) const {
           std::min(plan.innermost(axis),
                    roundUp(tileExtent(plan, axis), grid.unit[axis]));
 
-  if (instruction.form == Instruction::Tables)
-    suitTables(plan, grid);
+  const KernelFamily &family = familyOf(plan);
+  family.restrict(plan, grid);
+  family.tune(plan, grid, target);
+  applyPins();
   for (Axis axis : kTileAxes) {
     if (pins[blockSetting(axis)])
       continue;
@@ -176,7 +146,7 @@ Plan PlanSpace::settle(Plan plan) const {
   }
   if (!pins[Setting::InnermostKBlock])
     plan[Setting::InnermostKBlock] =
-        grid.unit[Axis::K] * countSteps(plan, grid);
+        grid.unit[Axis::K] * std::min(countSteps(plan, grid), family.mostSteps);
   return plan;
 }
 
@@ -372,15 +342,15 @@ std::vector<Plan> PlanSpace::alternatives(const Plan &plan,
       other[Setting::InstructionId] = row->id;
       // The portable rows are a last resort.
       if (other != plan && *row->feature != '\0')
-        addTiles(settle(other), plans);
+        addTiles(normalize(other), plans);
     }
     break;
   }
   std::vector<Plan> distinct;
   for (const Plan &candidate : plans)
-    if (Plan settled = settle(candidate);
-        settled != plan && (distinct.empty() || settled != distinct.back()))
-      distinct.push_back(settled);
+    if (Plan normal = normalize(candidate);
+        normal != plan && (distinct.empty() || normal != distinct.back()))
+      distinct.push_back(normal);
   return distinct;
 }
 

@@ -8,8 +8,7 @@
 #ifndef DEEPTILE_ANALYSIS_MODEL_PLANSPACE_H
 #define DEEPTILE_ANALYSIS_MODEL_PLANSPACE_H
 
-#include "analysis/model/Plan.h"
-#include "analysis/model/RegisterTile.h"
+#include "analysis/model/KernelFamily.h"
 
 #include <vector>
 
@@ -48,12 +47,11 @@ public:
 
 private:
   /// Applies the pins, and evens out the blocks that are free.
-  Plan settle(Plan plan) const;
+  Plan normalize(Plan plan) const;
   bool isSkinny() const;
   bool maySplitK() const;
   bool waitsForOperands() const;
   Plan startPlan(Axis vectorAxis) const;
-  void suitTables(Plan &plan, const RegisterGrid &grid) const;
   int64_t countSteps(const Plan &plan, const RegisterGrid &grid) const;
   int64_t tileExtent(const Plan &plan, Axis axis) const;
   int64_t threadExtent(const Plan &plan, Axis axis) const;

@@ -105,7 +105,7 @@ std::vector<Priced> descend(const Search &search, size_t count) {
   std::vector<Priced> found;
   for (const Plan &seed : search.space.seeds())
     found.push_back(search.price(seed));
-  auto heat = [&](std::initializer_list<Choice> choices, size_t survivors) {
+  auto keepBest = [&](std::initializer_list<Choice> choices, size_t survivors) {
     for (Priced &best : found)
       for (Choice choice : choices)
         search.improve(best, choice);
@@ -118,10 +118,10 @@ std::vector<Priced> descend(const Search &search, size_t count) {
                 found.end());
     found.resize(std::min(found.size(), survivors));
   };
-  heat({Choice::Tile, Choice::Threads, Choice::Packing},
-       kSemifinalsFactor * count);
-  heat({Choice::TileDims, Choice::Packing, Choice::Spread, Choice::KBlock},
-       count);
+  keepBest({Choice::Tile, Choice::Threads, Choice::Packing},
+           kSemifinalsFactor * count);
+  keepBest({Choice::TileDims, Choice::Packing, Choice::Spread, Choice::KBlock},
+           count);
   for (Priced &best : found)
     for (int round = 0; round < kRounds && search.improve(best); ++round) {
     }

@@ -18,28 +18,28 @@ static constexpr int64_t kPrefetchBytes = 512;
 /// The same for each of the rows of a spread loop, which it reads side by side.
 static constexpr int64_t kRowPrefetchBytes = 256;
 
-PerOperand<int64_t> choosePrefetches(const Problem &problem,
-                                     const Target &target, const Schedule &s) {
+KernelSpec kernelWithPrefetches(const Problem &problem, const Target &target,
+                                const Schedule &s) {
   Traffic traffic(problem, target, s);
   Sizes box = s.boxAt(s.depth());
   int64_t steps = box[s.tileDim[Axis::K]] / s.grid.unit[Axis::K];
   auto spread = std::find_if(s.loops.begin(), s.loops.end(),
                              [](const Loop &loop) { return loop.spread; });
-  PerOperand<int64_t> prefetch = {};
+  KernelSpec kernel = s.kernel;
+  PerOperand<int64_t> &prefetch = kernel.prefetch;
   for (Operand operand : kOperands) {
     bool beyondL2 =
         traffic.partBeyondL2(operand, traffic.ofKernels(operand)) >= kFarPart;
     if (operand == Operand::C)
       prefetch[operand] = beyondL2 && steps >= kStepsToHideC ? 1 : 0;
-    else if (beyondL2 && s.packing[operand] != Packing::None &&
-             s.layout[operand] == PanelLayout::Interleaved)
+    else if (beyondL2 && s.layout[operand].hasPanels())
       prefetch[operand] = kPrefetchBytes;
     else if (beyondL2 && !s.hasScratch(operand) && spread != s.loops.end() &&
              indexes(problem.dims[spread->dim].axis, operand) &&
              indexes(s.vectorAxis, operand))
       prefetch[operand] = kRowPrefetchBytes;
   }
-  return prefetch;
+  return kernel;
 }
 
 } // namespace deeptile

@@ -7,11 +7,10 @@
 
 namespace deeptile {
 
-/// For each factor, how many bytes ahead of its reads a kernel prefetches; for
-/// C, whether it prefetches its tile on entry. 0 where it would not help.
-PerOperand<int64_t> choosePrefetches(const Problem &problem,
-                                     const Target &target,
-                                     const Schedule &schedule);
+/// The schedule's kernel, with the prefetches that would help it. They follow
+/// from the traffic, so the search does not stop to choose them for every plan.
+KernelSpec kernelWithPrefetches(const Problem &problem, const Target &target,
+                                const Schedule &schedule);
 
 } // namespace deeptile
 

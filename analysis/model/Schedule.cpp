@@ -3,6 +3,7 @@
 #include "analysis/model/Schedule.h"
 
 #include <algorithm>
+#include <cassert>
 #include <cstdlib>
 
 namespace deeptile {
@@ -25,7 +26,7 @@ Sizes largestBox(const Problem &problem, const Schedule &schedule,
 
 int countOuterLoops(const Problem &problem, const Schedule &s,
                     bool hasEpilogue) {
-  if (s.kernelPacks())
+  if (s.family.packsFactors)
     return s.tileLoopsAt;
   bool varies =
       std::any_of(std::begin(kTileAxes), std::end(kTileAxes),
@@ -43,9 +44,8 @@ int countOuterLoops(const Problem &problem, const Schedule &s,
   for (; varies && count > least; --count) {
     const Loop &loop = s.loops[count - 1];
     Axis axis = problem.dims[loop.dim].axis;
-    bool hasPanels = s.packing[factorOf(axis)] != Packing::None &&
-                     s.layout[factorOf(axis)] == PanelLayout::Interleaved;
-    if (loop.dim != s.tileDim[axis] || loop.spread || hasPanels ||
+    if (loop.dim != s.tileDim[axis] || loop.spread ||
+        s.layout[factorOf(axis)].hasPanels() ||
         s.packing[factorOf(across(axis))] == Packing::Constant)
       break;
   }
@@ -55,8 +55,7 @@ int countOuterLoops(const Problem &problem, const Schedule &s,
 int64_t countKernelPasses(const Problem &problem, const Schedule &s) {
   Sizes box = s.boxAt(s.depth());
   int k = s.tileDim[Axis::K];
-  box[k] =
-      std::max<int64_t>(box[k] / registerTile(s.grid, s.innermost)[Axis::K], 1);
+  box[k] = std::max<int64_t>(box[k] / s.kernel.tile[Axis::K], 1);
   double passes = 1;
   for (int d = 0; d < problem.rank(); ++d)
     passes *= problem.dims[d].axis == Axis::K ? static_cast<double>(box[d]) : 1;
@@ -79,16 +78,7 @@ double scratchBytes(const Problem &problem, const Schedule &schedule,
                   ? schedule.threadBox
                   : largestBox(problem, schedule, schedule.packAt[operand]);
   return countElements(problem, operand, box) *
-         static_cast<double>(sums ? problem.sum.bytes()
-                                  : schedule.instruction.lhs.bytes());
-}
-
-int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
-                           Operand factor) {
-  Packing packing = schedule.packing[factor];
-  return packing == Packing::None || packing == Packing::Constant
-             ? problem.factor(factor).storedBytes
-             : schedule.instruction.lhs.bytes();
+         static_cast<double>(schedule.layout[operand].elementBytes);
 }
 
 /// Gives each prime factor of `count` to the dimension on `axis` that it cuts
@@ -190,20 +180,13 @@ static void addLoops(const Problem &problem, Axis axis, const Sizes &steps,
   }
 }
 
-static int64_t largestTable(const RegisterGrid &grid, Axis axis) {
-  return axis == Axis::K        ? kMostTableDepth
-         : axis == grid.rowAxis ? kMostTableRows
-                                : kMaxExtent;
-}
-
 static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
   Sizes block, tile;
   block.fill(1);
   tile.fill(1);
   for (Axis axis : kTileAxes) {
-    if (s.kernelPacks())
-      block[s.tileDim[axis]] =
-          std::min(plan.block(axis), largestTable(s.grid, axis));
+    if (s.family.packsFactors)
+      block[s.tileDim[axis]] = plan.block(axis);
     else
       shareBlock(problem, s, axis, plan.block(axis), block);
     tile[s.tileDim[axis]] = s.innermost[axis];
@@ -235,9 +218,9 @@ static void addAllLoops(const Problem &problem, const Plan &plan, Schedule &s) {
   addLoops(problem, s.outerTileAxis, tile, byC, s);
   s.innerLoopsAt = s.depth();
   addLoops(problem, across(s.outerTileAxis), tile, byC, s);
-  s.finishAt = s.stagesSums()    ? s.packAt[Operand::C]
-               : s.kernelPacks() ? s.tileLoopsAt
-                                 : s.innerLoopsAt;
+  s.finishAt = s.stagesSums()          ? s.packAt[Operand::C]
+               : s.family.packsFactors ? s.tileLoopsAt
+                                       : s.innerLoopsAt;
 }
 
 /// Whether every tile starts where a panel of the whole of `factor` does.
@@ -259,22 +242,53 @@ static void placePacking(const Problem &problem, Packing wanted, Operand factor,
       (wanted == Packing::Panel && axis != s.outerTileAxis) ||
       (wanted == Packing::None && source.mayTrap))
     wanted = Packing::Block;
-  if (s.kernelPacks())
-    wanted = axis == s.vectorAxis ? Packing::Panel : Packing::Block;
   s.packing[factor] = wanted;
 
   s.packAt[factor] = wanted == Packing::Panel   ? s.innerLoopsAt
                      : wanted != Packing::Block ? 0
-                     : s.kernelPacks()
+                     : s.family.packsFactors
                          ? s.tileLoopsAt
                          : s.lastMove(problem, factor, s.tileLoopsAt);
+}
 
-  bool alongK = problem.dims[s.tileDim[Axis::K]].strides[factor] == 1;
-  bool broadcast = axis != s.vectorAxis && s.instruction.rows == 1;
-  s.layout[factor] = s.vectorAxis == Axis::K || (broadcast && alongK &&
-                                                 wanted != Packing::Constant)
-                         ? PanelLayout::Rows
-                         : PanelLayout::Interleaved;
+static PackedLayout layOut(const Problem &problem, const Schedule &s,
+                           Operand operand) {
+  PackedLayout layout;
+  layout.elementBytes = operand == Operand::C   ? problem.sum.bytes()
+                        : s.hasScratch(operand) ? s.instruction.lhs.bytes()
+                                                : problem.storedBytes(operand);
+  if (s.packing[operand] == Packing::None)
+    return layout;
+  uint32_t placed = 0;
+  auto place = [&](int d) {
+    if (indexes(problem.dims[d].axis, operand) && (placed >> d & 1) == 0)
+      layout.order[layout.rank++] = d;
+    placed |= 1U << d;
+  };
+  if (operand == Operand::C) {
+    place(s.tileDim[s.grid.columnAxis]);
+    layout.rowRank = 1;
+    for (int d : s.strideOrder[operand])
+      place(d);
+    return layout;
+  }
+  Axis axis = ownAxis(operand);
+  layout.groupDim = s.tileDim[Axis::K];
+  if (s.family.packsInPanels(problem, s, operand)) {
+    place(layout.panelDim = s.tileDim[axis]);
+    layout.panelWidth = s.innermost[axis];
+    layout.paddedWidth = roundUp(layout.panelWidth, s.grid.unit[axis]);
+    layout.group = s.instruction.depth;
+  }
+  place(layout.groupDim);
+  for (int d = problem.rank(); d-- > 0;)
+    if (problem.dims[d].axis == Axis::K)
+      place(d);
+  layout.rowRank = layout.hasPanels() ? 0 : layout.rank;
+  place(s.tileDim[axis]);
+  for (int d = problem.rank(); d-- > 0;)
+    place(d);
+  return layout;
 }
 
 /// Each element is searched once, as close to its first use as that allows, so
@@ -296,19 +310,21 @@ static int placeSearch(const Problem &problem, const Target &target,
 }
 
 /// Spreads the last loop over `axis`, unless vectors or panels need neighbours.
-static void spreadLoop(Axis axis, Schedule &s) {
+/// Returns whether it did.
+static bool spreadLoop(Axis axis, Schedule &s) {
   int at = s.depth() - 1;
   while (at >= 0 && s.loops[at].dim != s.tileDim[axis])
     --at;
   if (at < 0 || axis == s.vectorAxis)
-    return;
+    return false;
   for (Operand factor : kFactors)
-    if (indexes(axis, factor) && s.packing[factor] != Packing::None &&
-        s.packAt[factor] <= at && s.layout[factor] == PanelLayout::Interleaved)
-      return;
+    if (indexes(axis, factor) && s.packAt[factor] <= at &&
+        s.layout[factor].hasPanels())
+      return false;
   Loop &loop = s.loops[at];
   loop.spacing = ceilDiv(s.boxAt(at)[loop.dim], loop.step);
   loop.spread = true;
+  return true;
 }
 
 /// The position whose boxes of `operand` can be prefetched, or 0.
@@ -333,13 +349,50 @@ static int placeLookahead(const Problem &problem, const Target &target,
   return possible ? at : 0;
 }
 
+static KernelSpec specifyKernel(const Problem &problem, const Target &target,
+                                const Schedule &s) {
+  KernelSpec kernel;
+  kernel.instruction = &s.instruction;
+  kernel.swapsFactors = s.instruction.swapsFactors(problem);
+  kernel.vectorAxis = s.vectorAxis;
+  kernel.outerAxis = s.outerTileAxis;
+  std::copy(s.tileDim.begin(), s.tileDim.end(), kernel.loop.begin());
+  kernel.tile = registerTile(s.grid, s.innermost);
+  kernel.nested = problem.countDims(Axis::K) > 1;
+
+  int k = s.tileDim[Axis::K];
+  Operand rows = factorOf(s.grid.rowAxis);
+  kernel.depth = problem.dims[k].dynamic ? kMaxExtent : s.threadBox[k];
+  kernel.rowsAlongK = s.packing[rows] == Packing::None
+                          ? problem.dims[k].strides[rows] == 1
+                          : !s.layout[rows].hasPanels();
+  for (int at = 0; at < s.depth(); ++at) {
+    const Loop &loop = s.loops[at];
+    if (loop.dim != k)
+      continue;
+    kernel.depth = loop.spread && !problem.dims[k].dynamic
+                       ? ceilDiv(kernel.depth, loop.spacing)
+                       : loop.step;
+    kernel.rowsAlongK &= !loop.spread || at < s.packAt[rows];
+  }
+  for (Operand factor : kFactors)
+    kernel.panelWidth[factor] =
+        s.family.packsFactors ? 0 : s.layout[factor].paddedWidth;
+  kernel.padded = kernel.panelWidth[factorOf(s.grid.columnAxis)] != 0;
+  kernel.guarded = s.instruction.flushesDenormals() && !target.fastMath &&
+                   (problem.a.denormals != Denormals::Absent ||
+                    problem.b.denormals != Denormals::Absent);
+  return kernel;
+}
+
 Schedule::Schedule(const Problem &problem, const Target &target,
-                   const Plan &plan)
-    : instruction(plan.instruction()),
+                   const Plan &wanted)
+    : plan(wanted), instruction(plan.instruction()), family(familyOf(plan)),
       vectorAxis(plan.axis(Setting::VectorAxis)),
-      outerTileAxis(kernelPacks() ? vectorAxis
-                                  : plan.axis(Setting::OuterTileAxis)),
       grid(instruction, target, vectorAxis) {
+  assert(instruction.computes(problem) && "checkPins() refuses other rows");
+  family.restrict(plan, grid);
+  outerTileAxis = plan.axis(Setting::OuterTileAxis);
   for (Operand operand : kOperands)
     strideOrder[operand] = problem.dimsByStride(operand);
   threads.fill(1);
@@ -374,13 +427,19 @@ Schedule::Schedule(const Problem &problem, const Target &target,
     if (searched)
       searchAt[factor] = placeSearch(problem, target, factor, *this);
   }
-  if (kernelPacks())
-    return;
-  if (std::optional<Axis> axis = plan.spreadAxis())
-    spreadLoop(*axis, *this);
-  for (Operand operand : kOperands)
+  for (Operand operand : kOperands) {
+    layout[operand] = layOut(problem, *this, operand);
+    plan[packSetting(operand)] = code(packing[operand]);
+  }
+  if (std::optional<Axis> axis = plan.spreadAxis();
+      axis && !spreadLoop(*axis, *this))
+    plan[Setting::SpreadLoop] = 1;
+  for (Operand operand : kOperands) {
     if (plan.prefetches(operand))
       aheadAt[operand] = placeLookahead(problem, target, operand, *this);
+    plan[prefetchSetting(operand)] = aheadAt[operand] != 0 ? 2 : 1;
+  }
+  kernel = specifyKernel(problem, target, *this);
 }
 
 int64_t Schedule::strideAt(const Problem &problem, Operand operand, int dim,

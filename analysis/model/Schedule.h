@@ -19,8 +19,7 @@
 #ifndef DEEPTILE_ANALYSIS_MODEL_SCHEDULE_H
 #define DEEPTILE_ANALYSIS_MODEL_SCHEDULE_H
 
-#include "analysis/model/Plan.h"
-#include "analysis/model/RegisterTile.h"
+#include "analysis/model/KernelFamily.h"
 
 #include <vector>
 
@@ -37,16 +36,8 @@ struct Loop {
   bool spread = false;
 };
 
-/// The order of a packed panel's elements.
-enum class PanelLayout : uint8_t {
-  /// [K / depth][M or N][depth]: the order in which a kernel loads them.
-  Interleaved,
-  /// [M or N][K]: what a factor that is stored along K becomes by plain copies.
-  Rows
-};
-
 struct Schedule {
-  Schedule(const Problem &problem, const Target &target, const Plan &plan);
+  Schedule(const Problem &problem, const Target &target, const Plan &wanted);
 
   /// The box that the body of the first `position` loops works on.
   Sizes boxAt(int position) const;
@@ -58,17 +49,18 @@ struct Schedule {
     return packing[operand] == Packing::Block ||
            packing[operand] == Packing::Panel;
   }
-  /// Whether the copies of A and B are tables that the kernel makes itself. The
-  /// tile op is then a whole cache block, of the tile dimensions alone.
-  bool kernelPacks() const { return instruction.form == Instruction::Tables; }
   /// The position just inside the last loop before `position` that moves
   /// through `operand`, or 0.
   int lastMove(const Problem &problem, Operand operand, int position) const;
   bool stagesSums() const { return packing[Operand::C] != Packing::None; }
 
+  /// The plan that runs: the wanted one, less what can't apply to the problem.
+  Plan plan;
   const Instruction &instruction;
-  Axis vectorAxis, outerTileAxis;
+  const KernelFamily &family;
+  Axis vectorAxis, outerTileAxis = Axis::M;
   RegisterGrid grid;
+  KernelSpec kernel;
   /// Each operand's dimensions, from the smallest stride up.
   PerOperand<std::vector<int>> strideOrder;
   PerAxis<int> tileDim = {};
@@ -81,7 +73,8 @@ struct Schedule {
   int tileLoopsAt = 0, innerLoopsAt = 0;
   /// What the plan asks for, or the nearest that the problem allows.
   PerOperand<Packing> packing = {{Packing::None, Packing::None, Packing::None}};
-  PerOperand<PanelLayout> layout = {};
+  /// Of an operand in place, only the size of its elements.
+  PerOperand<PackedLayout> layout = {};
   /// Where A and B are packed, and where staged sums live.
   PerOperand<int> packAt = {};
   /// If not 0, tile ops prefetch the operand's next box at this position.
@@ -113,10 +106,6 @@ int64_t countKernelPasses(const Problem &problem, const Schedule &schedule);
 /// About how much scratch `operand` takes in one thread, if it has any.
 double scratchBytes(const Problem &problem, const Schedule &schedule,
                     Operand operand);
-
-/// The size of an element of `factor` as the kernel reads it.
-int64_t kernelElementBytes(const Problem &problem, const Schedule &schedule,
-                           Operand factor);
 
 } // namespace deeptile
 

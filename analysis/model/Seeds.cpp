@@ -47,7 +47,7 @@ Plan PlanSpace::startPlan(Axis vectorAxis) const {
   plan[Setting::InstructionId] =
       (*std::find_if(
            instructions.begin(), instructions.end(),
-           [](const auto *row) { return row->form != Instruction::Tables; }))
+           [](const auto *row) { return !familyOf(*row).packsFactors; }))
           ->id;
   plan[Setting::VectorAxis] = code(vectorAxis);
   // The kernel's vectors should be contiguous in what it touches most often.
@@ -61,7 +61,7 @@ Plan PlanSpace::startPlan(Axis vectorAxis) const {
         std::count_if(problem.dims.begin(), problem.dims.begin() + dim + 1,
                       [&](const Dim &d) { return d.axis == axis; });
   }
-  plan = settle(plan);
+  plan = normalize(plan);
   RegisterGrid grid(plan.instruction(), target, plan.axis(Setting::VectorAxis));
   plan[innermostSetting(grid.rowAxis)] = 4 * grid.unit[grid.rowAxis];
   plan[innermostSetting(grid.columnAxis)] = 2 * grid.unit[grid.columnAxis];
@@ -97,21 +97,16 @@ std::vector<Plan> PlanSpace::seeds() const {
         for (Operand factor : kFactors)
           if (problem.factor(factor).constant)
             plan[packSetting(factor)] = code(Packing::Constant);
-        Plan settled = settle(plan);
-        if (std::find(plans.begin(), plans.end(), settled) == plans.end())
-          plans.push_back(settled);
+        Plan normal = normalize(plan);
+        if (std::find(plans.begin(), plans.end(), normal) == plans.end())
+          plans.push_back(normal);
       }
     }
-    // Tables pay only in large blocks, with a wide tile.
     if (const Instruction &fastest = *instructions.front();
-        fastest.form == Instruction::Tables && vectorAxis != Axis::K) {
+        familyOf(fastest).packsFactors && vectorAxis != Axis::K) {
       plan[Setting::InstructionId] = fastest.id;
-      plan[innermostSetting(vectorAxis)] = kFewestSums * fastest.lanes(target);
-      plan[Setting::PackC] =
-          code(vectorAxis == Axis::N ? Packing::None : Packing::Block);
-      for (Axis axis : kTileAxes)
-        plan[blockSetting(axis)] = kMostTableRows;
-      plans.push_back(settle(plan));
+      familyOf(plan).seed(plan, RegisterGrid(fastest, target, vectorAxis));
+      plans.push_back(normalize(plan));
     }
   }
   return plans;

@@ -11,7 +11,7 @@ namespace deeptile {
 static constexpr double kPrefetchedStreams = 10;
 /// With one stream, memory delivers this much more slowly than with many.
 static constexpr double kLoneStreamDelay = 1.9;
-/// And this many times more so when other threads wait for it too.
+/// That delay grows by this factor when other threads also wait for memory.
 static constexpr double kLoadedLatency = 2;
 /// Lines of a run that miss before a prefetcher runs ahead, and the cycles that
 /// each costs while others are under way, from L2, L3 and memory.
@@ -19,7 +19,7 @@ static constexpr double kLinesToCatchUp[] = {6.1, 22, 21};
 static constexpr double kMissCycles[] = {0.17, 2.5, 44};
 /// A kernel that computes this many cycles for each line that it reads gives
 /// the prefetcher time to run ahead after half as many lines.
-static constexpr double kLeisureCycles = 24;
+static constexpr double kSlackCycles = 24;
 /// A miss costs this many times as much to a copy, to a prefetch of the next
 /// block, and to a kernel on C, which it prefetches.
 static constexpr double kCopyMissFactor[] = {6.3, 0.15, 2.1};
@@ -95,7 +95,7 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
            (level - 1)->shapes[operand].runs <=
                std::min(level->shapes[operand].runs, kPrefetchedStreams))
       --level;
-    Shape streams = level->shapes[operand];
+    Runs streams = level->shapes[operand];
     Sizes tile = s.boxAt(s.depth());
     int k = s.tileDim[Axis::K];
     double row = static_cast<double>(tile[k]) * storedBytes(operand);
@@ -109,13 +109,13 @@ Traffic::Walk Traffic::kernelWalk(Operand operand) const {
       streams.runBytes *= continuation(operand, streams.runBytes);
     return {operand, streams, s.depth()};
   }
-  Shape streams;
+  Runs streams;
   streams.runBytes =
       workingSet(operand, s.hasScratch(operand) ? s.packAt[operand] : 0);
   if (s.packing[operand] != Packing::Constant)
     return {operand, streams, std::nullopt};
   // Panels hold all of K, so a block of K cuts them into runs.
-  if (s.layout[operand] == PanelLayout::Rows)
+  if (!s.layout[operand].hasPanels())
     streams.runs = static_cast<double>(s.innermost[ownAxis(operand)]);
   if (streams.runs > 1 || passes(Operand::C, s.depth()) > 1)
     streams.runBytes = workingSet(operand, s.depth()) / streams.runs;
@@ -136,7 +136,7 @@ double Traffic::lineWaste(const Walk &walk, int level) const {
   int at = *walk.inPlaceAt;
   while (at > 0 && missed(level, distance(walk, at)) < 0.5)
     --at;
-  const Shape &kept = levels[at].shapes[walk.operand];
+  const Runs &kept = levels[at].shapes[walk.operand];
   return kept.runs * kept.lineBytes /
          (kept.elements * storedBytes(walk.operand));
 }
@@ -144,7 +144,7 @@ double Traffic::lineWaste(const Walk &walk, int level) const {
 Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
   auto line = static_cast<double>(target.caches[0].lineBytes);
 
-  double leisure = walk.cyclesPerLine / kLeisureCycles;
+  double slack = walk.cyclesPerLine / kSlackCycles;
   Flow flow;
   double reaching = missed(0, distance);
   for (int from = 0; from < 3 && reaching > 0; ++from) {
@@ -171,7 +171,7 @@ Flow Traffic::read(const Walk &walk, double bytes, double distance) const {
                     : walk.operand == Operand::C ? kResultMissFactor[from]
                                                  : 1) /
                    (1 + walk.streams.runBytes / line / kLinesToCatchUp[from] *
-                            (1 + leisure * leisure));
+                            (1 + slack * slack));
   }
   return flow;
 }
@@ -195,7 +195,7 @@ Flow Traffic::readAcross(const Walk &walk, int from, int to,
 
 Flow Traffic::ofKernels(Operand operand) const {
   Walk walk = kernelWalk(operand);
-  const Shape &tile = levels.back().shapes[operand];
+  const Runs &tile = levels.back().shapes[operand];
   if (operand != Operand::C && walk.streams.runs <= kPrefetchedStreams)
     walk.cyclesPerLine =
         static_cast<double>(s.innermost[across(ownAxis(operand))] *
@@ -222,7 +222,7 @@ bool Traffic::isRevisited(Operand operand) const {
 
 /// What one tile op loses on an operand that is not packed.
 double Traffic::stallsInPlace(Operand operand) const {
-  const Shape &tile = levels.back().shapes[operand];
+  const Runs &tile = levels.back().shapes[operand];
   double pages = tile.pages(),
          cycles = pages > kTlbPages ? kTlbMissCycles * pages : 0;
   if (operand == Operand::C) {
@@ -242,7 +242,7 @@ double Traffic::stallsInPlace(Operand operand) const {
   if (isRevisited(operand)) {
     Sizes box = s.boxAt(s.depth());
     box[s.strideOrder[operand].front()] = 1;
-    Shape lines = shapeOf(operand, box, s.depth());
+    Runs lines = shapeOf(operand, box, s.depth());
     cycles += kRevisitCycles * tile.elements *
               missed(0, lines.footprint + lines.crowding);
   }
@@ -257,8 +257,8 @@ double Traffic::partBeyondL2(Operand operand, const Flow &flow) const {
 
 /// The box of `operand` at `position`. Its runs count as longer if the next box
 /// goes on with them, since their neighbours and pages are then still at hand.
-Traffic::Shape Traffic::streamsAt(Operand operand, int position) const {
-  Shape streams = levels[position].shapes[operand];
+Traffic::Runs Traffic::streamsAt(Operand operand, int position) const {
+  Runs streams = levels[position].shapes[operand];
   if (int at = s.lastMove(problem, operand, position); at > 0)
     streams.runBytes +=
         std::min(levels[at - 1].shapes[operand].runBytes - streams.runBytes,
@@ -285,7 +285,7 @@ Flow Traffic::ofSearches(Operand factor, int position) const {
 
 double Traffic::countPrefetches(Operand operand) const {
   int at = s.aheadAt[operand];
-  const Shape &box = levels[at].shapes[operand];
+  const Runs &box = levels[at].shapes[operand];
   double lines = box.runs * box.lineBytes /
                  static_cast<double>(target.caches[0].lineBytes);
   double boxes = countBoxes(at), tiles = countBoxes(s.depth()) / boxes;
@@ -299,7 +299,7 @@ double Traffic::countPrefetches(Operand operand) const {
 
 double Traffic::epilogueStalls() const {
   const Level &level = levels[s.finishAt];
-  const Shape &box = level.shapes[Operand::C];
+  const Runs &box = level.shapes[Operand::C];
   return s.stagesSums()
              ? 0
              : kRereadCycles * copiedElements(Operand::C) / box.elements *
@@ -324,7 +324,7 @@ Flow Traffic::ofCopies(Operand operand) const {
   Flow flow = readAcross(source, s.aheadAt[operand],
                          operand == Operand::C ? s.aheadAt[operand] : at,
                          storedBytes(operand));
-  const Shape &box = levels[at].shapes[operand];
+  const Runs &box = levels[at].shapes[operand];
   if (s.aheadAt[operand] == 0)
     flow.stalls += kCopiedRunCycles * copiedElements(operand) / box.elements *
                    box.runs * missed(1, levels[0].distance);

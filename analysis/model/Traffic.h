@@ -50,14 +50,14 @@ private:
   struct Walk {
     Operand operand;
     /// The runs that it follows side by side.
-    Shape streams;
+    Runs streams;
     /// If it walks the operand itself, the position of the code.
     std::optional<int> inPlaceAt;
     enum : uint8_t { Kernel, Copy, Prefetch } by = Kernel;
     /// The arithmetic that a kernel does for each line that it reads.
     double cyclesPerLine = 0;
   };
-  Shape streamsAt(Operand operand, int position) const;
+  Runs streamsAt(Operand operand, int position) const;
   double distance(const Walk &walk, int position) const;
   double continuation(Operand operand, double runBytes) const;
   bool isRevisited(Operand operand) const;

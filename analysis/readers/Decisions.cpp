@@ -3,8 +3,14 @@
 #include "analysis/readers/Decisions.h"
 
 #include "analysis/model/Planner.h"
+#include "analysis/model/Schedule.h"
 #include "analysis/readers/Constants.h"
 #include "analysis/readers/PinReader.h"
+
+#include "llvm/Support/Debug.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#define DEBUG_TYPE "deep-tile-planner"
 
 using namespace mlir;
 
@@ -12,6 +18,18 @@ namespace deeptile {
 
 /// Pinned blocks along a dynamic axis are allocated whole, whatever its extent.
 static constexpr double kMaxDynamicScratchBytes = 1 << 30;
+
+/// Says why a plan wins, by the price and the bound of the next best ones.
+[[maybe_unused]] static void
+printRivals(Operation *op, const PlannedVariant &variant, const Pins &pins) {
+  llvm::dbgs() << op->getLoc() << ", " << variant.describe() << ":\n";
+  for (const Plan &plan : rankPlans(variant.problem, variant.target, pins, 5)) {
+    Estimate cost = estimate(variant.problem, variant.target, plan);
+    llvm::dbgs() << llvm::formatv("  {0:F0} cycles, bound by {1}: {2}\n",
+                                  cost.cycles, nameOf(cost.bound),
+                                  plan.spell());
+  }
+}
 
 /// The layers of a model are mostly alike, so each kind is planned once. The
 /// key has the op's target, and the threads that it may use of it.
@@ -47,8 +65,13 @@ static LogicalResult plan(Decision &decision, const Contraction &match,
     constants.constrain(match, planned.problem, fixed);
     auto [entry, isNew] = known.try_emplace(
         {&target, planned.target.threads, fixed, planned.problem});
-    if (isNew)
-      entry->second = choosePlan(planned.problem, planned.target, fixed);
+    if (isNew) {
+      LLVM_DEBUG(printRivals(decision.op, planned, fixed));
+      entry->second =
+          Schedule(planned.problem, planned.target,
+                   choosePlan(planned.problem, planned.target, fixed))
+              .plan;
+    }
     planned.plan = entry->second;
     constants.record(match, planned);
     if (!planned.problem.otherExtents.empty() &&

@@ -17,6 +17,7 @@ namespace deeptile {
 struct PlannedVariant : Variant {
   /// The op's target, with one thread where more would not help or not nest.
   Target target;
+  /// As it runs, which is not as it is pinned if a pin can't apply.
   Plan plan;
   /// The user fixed how threads divide the work.
   bool pinsThreads = false;

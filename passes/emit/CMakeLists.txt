@@ -3,9 +3,11 @@ target_sources(DeepTilePasses PRIVATE
   Cover.cpp
   EmitKernelsPass.cpp
   Evaluator.cpp
+  families/Broadcast.cpp
+  families/Dot.cpp
+  families/SignTables.cpp
   Kernel.cpp
   Map.cpp
   MultiplyAdd.cpp
   Shuffles.cpp
-  SignTables.cpp
   Tile.cpp)

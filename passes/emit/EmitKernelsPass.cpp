@@ -41,25 +41,32 @@ struct EmitKernelsPass : impl::EmitKernelsPassBase<EmitKernelsPass> {
     TargetCache targets(
         {threads, cpu, triple, l1CacheSize, l2CacheSize, l3CacheSize});
     // A kernel erases its init, so tile ops go first, and are listed first.
-    SmallVector<std::pair<linalg::LinalgOp, TileTag>> tiles;
+    SmallVector<std::pair<linalg::LinalgOp, KernelSpec>> tiles;
     for (linalg::LinalgOp op : collect()) {
-      FailureOr<std::optional<TileTag>> read = TileTag::read(op);
+      FailureOr<std::optional<KernelSpec>> read = getKernelSpec(op);
       if (failed(read) || !targets.lookup(op))
         return failure();
-      if (std::optional<TileTag> tag = read.value_or(std::nullopt))
-        tiles.emplace_back(op, *tag);
+      if (std::optional<KernelSpec> spec = read.value_or(std::nullopt))
+        tiles.emplace_back(op, *spec);
     }
-    for (auto &[op, tag] : tiles)
-      if (failed(emitKernel(op, tag, *targets.lookup(op), expandInstructions)))
+    for (auto &[op, spec] : tiles)
+      if (failed(emitKernel(op, spec, *targets.lookup(op), expandInstructions)))
         return failure();
     for (linalg::LinalgOp op : collect())
       if (canEmitMap(op))
         emitMap(op, *targets.lookup(op));
 
     IRRewriter rewriter(&getContext());
-    getOperation()->walk([&](scf::ExecuteRegionOp nest) {
-      if (nest->hasAttr(kNestAttr))
-        eraseDeadOps(rewriter, nest.getRegion());
+    getOperation()->walk([&](scf::ExecuteRegionOp region) {
+      if (region->hasAttr(kNestAttr))
+        eraseDeadOps(rewriter, region.getRegion());
+      if (!region->hasAttr(kKernelAttr) || region.getNumResults() != 0 ||
+          !region.getRegion().hasOneBlock())
+        return;
+      Block &body = region.getRegion().front();
+      rewriter.eraseOp(body.getTerminator());
+      rewriter.inlineBlockBefore(&body, region);
+      rewriter.eraseOp(region);
     });
     return success();
   }

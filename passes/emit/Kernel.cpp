@@ -2,7 +2,7 @@
 
 #include "passes/emit/Kernel.h"
 
-#include "passes/emit/SignTables.h"
+#include "passes/emit/Tile.h"
 #include "passes/nest/Product.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -19,7 +19,7 @@ struct Init {
 };
 
 /// A part of a tile op's K, which is cut into pieces of `pass` elements.
-struct Stretch {
+struct KRange {
   Index start, size;
   PossibleSizes possible;
   int64_t pass;
@@ -27,14 +27,14 @@ struct Stretch {
 
 class KernelEmitter : TileContext {
 public:
-  KernelEmitter(linalg::LinalgOp op, Body body, const TileTag &tag,
+  KernelEmitter(linalg::LinalgOp op, Body body, const KernelSpec &spec,
                 const Target &target, bool expand, const Init &init,
                 ArrayRef<scf::ForOp> ahead)
-      : TileContext(op, std::move(body), tag, target, expand), init(init),
+      : TileContext(op, std::move(body), spec, target, expand), init(init),
         ahead(ahead) {
     for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
       if (kind == utils::IteratorType::reduction &&
-          static_cast<int64_t>(loop) != tag.loop[Axis::K])
+          static_cast<int64_t>(loop) != spec.loop[Axis::K])
         outerLoops.push_back(static_cast<int64_t>(loop));
   }
 
@@ -42,10 +42,10 @@ public:
 
 private:
   void coverAxis(Axis axis, function_ref<void(const Piece &)> emitPiece);
-  std::pair<Stretch, Stretch> cutDepth(const TileForm &form);
-  void prefetchAhead(const Stretch &stretch, int64_t from, int64_t to);
+  std::pair<KRange, KRange> cutDepth(const TileForm &form);
+  void prefetchAhead(const KRange &range, int64_t from, int64_t to);
   void prefetchResult(const Piece &rows, const Piece &columns);
-  Values accumulate(Tile &tile, const Stretch &stretch, const Values &sums,
+  Values accumulate(Tile &tile, const KRange &range, const Values &sums,
                     bool prefetches);
   void emitTile(const Piece &rows, const Piece &columns);
   void writeBack(SumPatches patches);
@@ -54,16 +54,17 @@ private:
   ArrayRef<scf::ForOp> ahead;
   /// The loops of K that are not its tile dimension.
   SmallVector<int64_t> outerLoops;
-  std::optional<SignTables> tables;
+  std::unique_ptr<FamilyCode> code;
 };
 
 void KernelEmitter::coverAxis(Axis axis,
                               function_ref<void(const Piece &)> emitPiece) {
-  Steps steps = {{size[axis]}, 0, {4, 3, 2, 1}};
+  Steps steps = {{spec.tile[axis]}, 0, {4, 3, 2, 1}};
   if (axis == grid.columnAxis)
-    steps = {
-        {size[axis]}, tag.vectorAxis == Axis::K ? 0 : grid.unit[axis], {2, 1}};
-  int64_t loop = tag.loop[axis];
+    steps = {{spec.tile[axis]},
+             spec.vectorAxis == Axis::K ? 0 : grid.unit[axis],
+             {2, 1}};
+  int64_t loop = spec.loop[axis];
   cover(b, box.sizes[loop], box.possibleSizes[loop], steps, {},
         [&](const Piece &piece, const Values &) {
           at[loop] = piece.start;
@@ -73,18 +74,17 @@ void KernelEmitter::coverAxis(Axis axis,
 }
 
 /// What the whole tile does of K, and the rest, which its halves do in turn.
-std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
-  int64_t k = tag.loop[Axis::K];
-  Stretch whole = {b.index(0), box.sizes[k], box.possibleSizes[k], form.pass};
+std::pair<KRange, KRange> KernelEmitter::cutDepth(const TileForm &form) {
+  int64_t k = spec.loop[Axis::K];
+  KRange whole = {b.index(0), box.sizes[k], box.possibleSizes[k], form.pass};
   if (form.staggered == 0)
     return {whole, {}};
-  int64_t step = form.stepDepth,
-          room = largestSize(whole.possible) - form.staggered;
-  Stretch first = {
+  int64_t step = form.stepDepth, room = spec.depth - form.staggered;
+  KRange first = {
       whole.start, {}, {}, std::min(whole.pass, room / step * step)};
   // The rest is a loop, or LLVM would keep operands for the second half, and
   // spill.
-  Stretch rest = {{}, {}, {}, step};
+  KRange rest = {{}, {}, {}, step};
   // It may be a step short, if that saves it a whole pass.
   Index least = b.index(form.staggered - (first.pass > step ? step : 0)),
         pass = b.index(first.pass);
@@ -104,7 +104,7 @@ std::pair<Stretch, Stretch> KernelEmitter::cutDepth(const TileForm &form) {
 
 /// Emits the part of each loop of prefetches that falls to elements `from` to
 /// `to` of this pass along K.
-void KernelEmitter::prefetchAhead(const Stretch &stretch, int64_t from,
+void KernelEmitter::prefetchAhead(const KRange &range, int64_t from,
                                   int64_t to) {
   Index pass = b.index(0);
   int64_t passes = 1;
@@ -117,13 +117,13 @@ void KernelEmitter::prefetchAhead(const Stretch &stretch, int64_t from,
   };
   for (int64_t loop : outerLoops)
     count(loop, box.sizes[loop], box.possibleSizes[loop], 1);
-  count(tag.loop[Axis::K], stretch.size, stretch.possible, stretch.pass);
+  count(spec.loop[Axis::K], range.size, range.possible, range.pass);
 
   for (scf::ForOp loop : ahead) {
     int64_t lines = getConstantIntValue(loop.getUpperBound()).value_or(0);
     int64_t each = std::min(ceilDiv(lines, passes), kMostPrefetchesPerPass);
-    for (int64_t i = ceilDiv(each * from, stretch.pass);
-         i < ceilDiv(each * to, stretch.pass); ++i) {
+    for (int64_t i = ceilDiv(each * from, range.pass);
+         i < ceilDiv(each * to, range.pass); ++i) {
       Index line = b.add(b.mul(pass, b.index(each)), b.index(i));
       IRMapping mapping;
       mapping.map(loop.getInductionVar(),
@@ -134,24 +134,24 @@ void KernelEmitter::prefetchAhead(const Stretch &stretch, int64_t from,
   }
 }
 
-Values KernelEmitter::accumulate(Tile &tile, const Stretch &stretch,
+Values KernelEmitter::accumulate(Tile &tile, const KRange &range,
                                  const Values &sums, bool prefetches) {
-  int64_t k = tag.loop[Axis::K], step = tile.form.stepDepth;
+  int64_t k = spec.loop[Axis::K], step = tile.form.stepDepth;
   auto emitSteps = [&](const Piece &piece, Values carried) {
-    at[k] = b.add(stretch.start, piece.start);
-    bool whole = prefetches && piece.size == stretch.pass;
+    at[k] = b.add(range.start, piece.start);
+    bool whole = prefetches && piece.size == range.pass;
     if (whole)
-      tile.prefetchFactors(stretch.pass);
+      tile.prefetchFactors(range.pass);
     for (int64_t shift = 0; shift < piece.size; shift += step) {
       if (whole)
-        prefetchAhead(stretch, shift, shift + step);
+        prefetchAhead(range, shift, shift + step);
       tile.addProducts({k, std::min(step, piece.size - shift), shift}, carried);
     }
     return carried;
   };
   Values totals = forEachPoint(
       b, outerLoops, box.sizes, at, sums, [&](const Values &carried) {
-        return cover(b, stretch.size, stretch.possible, {{stretch.pass, step}},
+        return cover(b, range.size, range.possible, {{range.pass, step}},
                      carried, emitSteps);
       });
   for (int64_t loop : outerLoops)
@@ -207,15 +207,15 @@ void KernelEmitter::writeBack(SumPatches patches) {
 void KernelEmitter::prefetchResult(const Piece &rows, const Piece &columns) {
   Access &result = *accessOf(Operand::C);
   Patch patch = {at,
-                 {tag.loop[grid.columnAxis], columns.size},
-                 {tag.loop[grid.rowAxis], rows.size}};
+                 {spec.loop[grid.columnAxis], columns.size},
+                 {spec.loop[grid.rowAxis], rows.size}};
   if (result.stride(patch.rows.loop) == 1)
     std::swap(patch.rows, patch.lanes);
   bool isAligned =
       result.stride(patch.rows.loop) % (kLineBytes / instruction.sum.bytes()) ==
           0 &&
       !ShapedType::isDynamic(result.stride(patch.rows.loop));
-  if (tag.prefetch[Operand::C] != 0 && result.stride(patch.lanes.loop) == 1)
+  if (spec.prefetch[Operand::C] != 0 && result.stride(patch.lanes.loop) == 1)
     for (int64_t row = 0; row < patch.rows.size; ++row)
       // A row that is not aligned reaches into one more line.
       result.prefetch(patch, row, 0,
@@ -225,10 +225,11 @@ void KernelEmitter::prefetchResult(const Piece &rows, const Piece &columns) {
 
 void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   prefetchResult(rows, columns);
-  Tile tile(*this, rows, columns);
-  if (tables)
-    return writeBack(tile.arrange(tables->multiply(tile)));
-  const TileForm &form = tile.form;
+  TileForm form = formOf(rows, columns);
+  std::unique_ptr<Tile> made = code->makeTile(*this, form, rows, columns);
+  Tile &tile = *made;
+  if (std::optional<Values> sums = code->multiply(tile))
+    return writeBack(tile.arrange(*sums));
   auto [first, rest] = cutDepth(form);
   Values sums;
   if (!form.resident)
@@ -237,7 +238,7 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   if (!form.resident && form.staggered == 0)
     return writeBack(tile.arrange(sums));
 
-  int64_t loop = tag.loop[grid.rowAxis], unit = grid.unit[grid.rowAxis];
+  int64_t loop = spec.loop[grid.rowAxis], unit = grid.unit[grid.rowAxis];
   for (int64_t row = 0; row < form.rows; row += form.partRows) {
     at[loop] = b.add(rows.start, b.index(row * unit));
     tile.setHeight(std::min(form.partRows * unit, rows.size - row * unit));
@@ -254,74 +255,77 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
 }
 
 LogicalResult KernelEmitter::emit() {
-  if (instruction.form == Instruction::Tables && !expand) {
-    if (!SignTables::suit(*this))
-      return emitError(op.getLoc()) << "bad tile op: its loops don't suit '"
-                                    << instruction.name << "'";
-    tables.emplace(static_cast<TileContext &>(*this));
-  }
-  coverAxis(tag.outerAxis, [&](const Piece &outer) {
-    if (tables) {
-      Tile tile(*this, {b.index(0), 1}, outer);
-      tables->fillColumns(tile);
-    }
-    coverAxis(across(tag.outerAxis), [&](const Piece &inner) {
-      bool rowsOutside = tag.outerAxis == grid.rowAxis;
+  for (auto [family, makeCode] :
+       {std::pair(&broadcastFamily(), &makeBroadcastCode),
+        {&dotFamily(), &makeDotCode},
+        {&signTablesFamily(), &makeSignTablesCode}})
+    if (family == &spec.family())
+      code = makeCode(*this);
+  if (!code)
+    return emitError(op.getLoc())
+           << "bad tile op: its loops don't suit '" << instruction.name << "'";
+  coverAxis(spec.outerAxis, [&](const Piece &outer) {
+    code->beginOuter(outer);
+    coverAxis(across(spec.outerAxis), [&](const Piece &inner) {
+      bool rowsOutside = spec.outerAxis == grid.rowAxis;
       emitTile(rowsOutside ? outer : inner, rowsOutside ? inner : outer);
     });
-    at[tag.loop[across(tag.outerAxis)]] = b.index(0);
+    at[spec.loop[across(spec.outerAxis)]] = b.index(0);
   });
   return success();
 }
 
-Init findInit(linalg::LinalgOp op) {
-  Operation *before = op->getPrevNode();
-  if (!before || !before->hasAttr(kInitAttr))
-    return {};
-  auto branch = dyn_cast<scf::IfOp>(before);
-  auto fill =
-      dyn_cast<linalg::FillOp>(branch ? &branch.thenBlock()->front() : before);
+/// `candidate`, if it starts the sums of `op`.
+Init asInit(Operation *candidate, linalg::LinalgOp op) {
+  auto branch = dyn_cast<scf::IfOp>(candidate);
+  auto fill = dyn_cast<linalg::FillOp>(branch ? &branch.thenBlock()->front()
+                                              : candidate);
   if (!fill || fill.output() != op.getDpsInits()[0])
     return {};
-  return {before, fill.value(), branch ? branch.getCondition() : nullptr};
-}
-
-SmallVector<scf::ForOp> findAhead(linalg::LinalgOp op) {
-  SmallVector<scf::ForOp> loops;
-  for (Operation *before = op->getPrevNode(); before;
-       before = before->getPrevNode())
-    if (auto loop = dyn_cast<scf::ForOp>(before);
-        loop && loop->hasAttr(kAheadAttr) && loop.getNumResults() == 0)
-      loops.push_back(loop);
-  return loops;
+  return {candidate, fill.value(), branch ? branch.getCondition() : nullptr};
 }
 
 } // namespace
 
-LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
+LogicalResult emitKernel(linalg::LinalgOp op, const KernelSpec &spec,
                          const Target &target, bool expandInstructions) {
   llvm::Expected<Body> body = readBody(op);
   if (!body)
     return emitError(op.getLoc())
            << "bad tile op: " << toString(body.takeError());
   if (!Accesses::supports(op) ||
-      (tag.guarded && !op.getDpsInputs().back().getType().isInteger(1)) ||
-      body->a.root.getType() != typeOf(tag.instruction->sum, op.getContext()))
+      (spec.guarded && !op.getDpsInputs().back().getType().isInteger(1)) ||
+      body->a.root.getType() != typeOf(spec.instruction->sum, op.getContext()))
     return emitError(op.getLoc())
            << "bad tile op: its operands don't suit its tag";
-  if (!tag.instruction->runsOn(target))
+  if (!spec.instruction->runsOn(target))
     return emitError(op.getLoc())
-           << "the tile op was planned for '" << tag.instruction->name
+           << "the tile op was planned for '" << spec.instruction->name
            << "', which the target lacks; give both passes the same target";
-  Init init = findInit(op);
-  SmallVector<scf::ForOp> ahead = findAhead(op);
-  if (tag.guarded) {
+  RegisterGrid grid(*spec.instruction, target, spec.vectorAxis);
+  PerAxis<int64_t> fitting = registerTile(grid, spec.tile);
+  if (llvm::any_of(kTileAxes,
+                   [&](Axis axis) { return fitting[axis] != spec.tile[axis]; }))
+    return emitError(op.getLoc())
+           << "the tile op was planned for other vector "
+              "registers; give both passes the same target";
+  Init init;
+  SmallVector<scf::ForOp> ahead;
+  if (op->getParentOp()->hasAttr(kKernelAttr))
+    for (Operation &sibling : llvm::reverse(*op->getBlock())) {
+      if (sibling.hasAttr(kInitAttr))
+        init = asInit(&sibling, op);
+      if (auto loop = dyn_cast<scf::ForOp>(sibling);
+          loop && loop->hasAttr(kAheadAttr) && loop.getNumResults() == 0)
+        ahead.push_back(loop);
+    }
+  if (spec.guarded) {
     IndexBuilder b(op);
     auto branch =
         b.make<scf::IfOp>(op.getDpsInputs().back(), /*withElseRegion=*/true);
     // Denormals are rare, so their kernel is kept short.
-    TileTag exact = tag;
-    exact.innermost[Axis::K] = 1;
+    KernelSpec exact = spec;
+    exact.tile[Axis::K] = grid.unit[Axis::K];
     exact.prefetch = {};
     op->moveBefore(branch.thenYield());
     if (failed(
@@ -330,9 +334,9 @@ LogicalResult emitKernel(linalg::LinalgOp op, const TileTag &tag,
       return failure();
     op->moveBefore(branch.elseYield());
   }
-  if (failed(
-          KernelEmitter(op, *body, tag, target, expandInstructions, init, ahead)
-              .emit()))
+  if (failed(KernelEmitter(op, *body, spec, target, expandInstructions, init,
+                           ahead)
+                 .emit()))
     return failure();
   for (scf::ForOp loop : ahead)
     loop.erase();

@@ -14,9 +14,11 @@
 
 namespace deeptile {
 
-/// Replaces `op`, and the init before it. Fails if it is not what `tag` says.
-mlir::LogicalResult emitKernel(mlir::linalg::LinalgOp op, const TileTag &tag,
-                               const Target &target, bool expandInstructions);
+/// Replaces `op`, and the init and prefetches in its region. Fails if it is not
+/// what `spec` says.
+mlir::LogicalResult emitKernel(mlir::linalg::LinalgOp op,
+                               const KernelSpec &spec, const Target &target,
+                               bool expandInstructions);
 
 } // namespace deeptile
 

@@ -382,7 +382,7 @@ void emitMap(linalg::LinalgOp op, const Target &target) {
   IndexBuilder b(op);
   bool alone = !isInsideNest(op);
   if (alone)
-    b.moveOpBefore(op, &beginNest(b).getRegion().front().back());
+    b.moveOpBefore(op, &beginRegion(b, kNestAttr).getRegion().front().back());
   Cursor cursor(b, op);
   if (alone && !isInsideParallelLoop(op))
     distribute(b, cursor, target);

@@ -11,12 +11,12 @@ using namespace mlir;
 
 namespace deeptile {
 
-TileContext::TileContext(linalg::LinalgOp op, Body body, const TileTag &tag,
+TileContext::TileContext(linalg::LinalgOp op, Body body, const KernelSpec &spec,
                          const Target &target, bool expand)
-    : b(op), op(op), body(std::move(body)), tag(tag),
-      instruction(*tag.instruction), grid(instruction, target, tag.vectorAxis),
-      size(registerTile(grid, tag.innermost)), expand(expand), accesses(b, op),
-      box(Cursor(b, op).box), at(box.offsets) {}
+    : b(op), op(op), body(std::move(body)), spec(spec),
+      instruction(*spec.instruction),
+      grid(instruction, target, spec.vectorAxis), expand(expand),
+      accesses(b, op), box(Cursor(b, op).box), at(box.offsets) {}
 
 Access *TileContext::accessOf(Operand operand) {
   return accesses[operand == Operand::C ? op.getDpsInitOperand(0)
@@ -25,7 +25,7 @@ Access *TileContext::accessOf(Operand operand) {
 
 Values TileContext::loadFactor(Axis axis, const Patch &patch) {
   Operand factor = factorOf(axis);
-  Type type = typeOf(tag.elementOf(factor), b.getContext());
+  Type type = typeOf(spec.elementOf(factor), b.getContext());
   Values vectors = Evaluator(b, op, accesses, patch)
                        .vectors(beforeWidening(body.factor(factor).root, type));
   for (Value &vector : vectors)
@@ -33,31 +33,9 @@ Values TileContext::loadFactor(Axis axis, const Patch &patch) {
   return vectors;
 }
 
-static TileShape shapeOf(TileContext &c, const Piece &rows,
-                         const Piece &columns) {
-  int64_t k = c.tag.loop[Axis::K];
-  Access *row = c.accessOf(factorOf(c.grid.rowAxis));
-  // A last vector that moves at run time makes LLVM reorder unrolled steps,
-  // which spills if no register is left.
-  RegisterGrid tighter = c.grid;
-  --tighter.registers;
-  bool unrolls =
-      !columns.limit ||
-      tighter.fits(ceilDiv(rows.size, c.grid.unit[c.grid.rowAxis]),
-                   ceilDiv(columns.size, c.grid.unit[c.grid.columnAxis]));
-  return {rows.size,
-          columns.size,
-          largestSize(c.box.possibleSizes[k]),
-          unrolls ? c.size[Axis::K] : c.grid.unit[Axis::K],
-          /*nested=*/c.op.getNumReductionLoops() > 1,
-          /*rowsAlongK=*/!columns.limit && row && row->stride(k) == 1};
-}
-
-Tile::Tile(TileContext &context, const Piece &allRows, const Piece &allColumns)
-    : form(context.instruction, context.grid,
-           shapeOf(context, allRows, allColumns)),
-      c(context), b(context.b), lanes(c.grid.sumsPerVector),
-      segment(kSegmentBits / c.instruction.sum.bits) {
+Tile::Tile(TileContext &context, const TileForm &form, const Piece &allRows,
+           const Piece &allColumns)
+    : form(form), c(context), b(context.b), lanes(c.grid.sumsPerVector) {
   // An intrinsic has one width, but other instructions also have narrower ones.
   if (c.grid.unit[Axis::K] == 1 && form.stack == 1)
     lanes = std::min<int64_t>(lanes,
@@ -91,7 +69,7 @@ Values Tile::zeros() {
 
 SmallVector<Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
                                        int64_t unit) const {
-  int64_t loop = c.tag.loop[axis];
+  int64_t loop = c.spec.loop[axis];
   SmallVector<Strip> strips;
   for (int64_t shift = 0; shift < piece.size; shift += unit)
     strips.push_back(
@@ -99,7 +77,7 @@ SmallVector<Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
   Strip &last = strips.back();
   // A partial last vector moves back over its neighbour, which computes the
   // same sums in the lanes that they share. That is free, and a mask is not.
-  if (axis != c.tag.vectorAxis || strips.size() == 1)
+  if (axis != c.spec.vectorAxis || strips.size() == 1)
     last.limit = piece.limit;
   else if (piece.limit)
     last.span = {loop, unit, -unit, piece.limit};
@@ -113,16 +91,17 @@ SmallVector<Strip> Tile::cutIntoStrips(Axis axis, const Piece &piece,
   return strips;
 }
 
+Patch Tile::patchOf(const Strip &strip, Span depth) const {
+  return {c.at, strip.span, depth, strip.limit, /*interleaved=*/true};
+}
+
 Value Tile::loadOperand(Axis axis, Strip strip, Span depth) {
-  int64_t across = axis == c.tag.vectorAxis
+  int64_t across = axis == c.spec.vectorAxis
                        ? strip.lanes / c.instruction.rows / form.folds
                        : c.grid.unit[axis];
-  if (axis == c.tag.vectorAxis && c.tag.padded)
+  if (axis == c.spec.vectorAxis && c.spec.padded)
     std::tie(strip.span.size, strip.limit) = std::pair(across, nullptr);
-  Value vector = c.loadFactor(
-      axis, c.tag.vectorAxis == Axis::K
-                ? Patch{c.at, depth, strip.span}
-                : Patch{c.at, strip.span, depth, strip.limit, true})[0];
+  Value vector = c.loadFactor(axis, patchOf(strip, depth))[0];
 
   // What lies past the end of K, or of the strip, counts as zero.
   int64_t group = form.instructionDepth, loaded = lanesOf(vector);
@@ -153,7 +132,7 @@ void Tile::multiplyAdd(Value &sum, Value row, Value column) {
   if (lanesOf(row) > lanesOf(column))
     row = slice(b, row, 0, lanesOf(column));
   bool rowFirst = c.instruction.rows > 1 || (factorOf(c.grid.rowAxis) ==
-                                             Operand::A) != c.tag.swapsFactors;
+                                             Operand::A) != c.spec.swapsFactors;
   sum = emitMultiplyAdd(b, c.instruction, c.expand, sum,
                         rowFirst ? row : column, rowFirst ? column : row);
 }
@@ -166,67 +145,16 @@ MutableArrayRef<Value> Tile::setFor(int64_t k,
                     countSums());
 }
 
-/// Each segment holds a stretch of one row along K, and broadcasts its elements
-/// one after another.
-void Tile::addStackedProducts(Span depth, MutableArrayRef<Value> sums) {
-  Values steps =
-      c.loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
-  for (Value &step : steps)
-    step = repeat(b, step, lanes);
-  for (auto [r, strip] : llvm::enumerate(rows)) {
-    Values stretches = c.loadFactor(c.grid.rowAxis, {c.at, depth, strip.span});
-    for (Value &stretch : stretches)
-      stretch = pad(b, stretch, segment);
-    stretches.resize(form.stack, Value(stretches.back()));
-    Value all = concat(b, stretches);
-    for (int64_t k = 0; k < depth.size; ++k)
-      multiplyAdd(setFor(depth.shift + k, sums)[r],
-                  shuffle(b, all, all, lanes,
-                          [&](int64_t i) { return i / segment * segment + k; }),
-                  steps[k]);
-  }
-}
-
-/// Even lanes multiply by the first of two steps, and odd lanes by the second.
-/// Each lane does that for its own column, and then for its neighbour's.
-void Tile::addPairedProducts(Span depth, MutableArrayRef<Value> sums) {
-  Index k = b.add(c.at[depth.loop], b.index(depth.shift));
-  Values &steps = pairedSteps[{b.getInsertionBlock(), k.getOpaqueValue()}];
-  if (steps.empty()) {
-    Values loaded =
-        c.loadFactor(c.grid.columnAxis, {c.at, columns[0].span, depth});
-    for (int64_t set : {0, 1})
-      steps.push_back(shuffle(b, loaded[0], loaded[1], lanes, [&](int64_t i) {
-        return (i ^ set) + i % 2 * lanes;
-      }));
-  }
-  for (auto [r, strip] : llvm::enumerate(rows)) {
-    Value pair = repeat(
-        b, c.loadFactor(c.grid.rowAxis, {c.at, depth, strip.span})[0], lanes);
-    for (int64_t set : {1, 0})
-      multiplyAdd(sums[set * rows.size() + r], pair, steps[set]);
-  }
-}
-
 Values Tile::merge(Values sums) {
   int64_t count = countSums();
-  for (int64_t i = countOf(sums) - count; i-- > 0;) {
-    Value other = sums[i + count];
-    if (form.paired)
-      other = shuffle(b, other, other, lanes,
-                      [](int64_t lane) { return lane ^ 1; });
-    sums[i] = makeSum(b, sums[i], other);
-  }
+  for (int64_t i = countOf(sums) - count; i-- > 0;)
+    sums[i] = makeSum(b, sums[i], sums[i + count]);
   sums.resize(count);
   return sums;
 }
 
 /// Holds the operands of the tile's shorter side, and streams the other's.
 void Tile::addProducts(Span depth, MutableArrayRef<Value> sums) {
-  if (form.stack > 1)
-    return addStackedProducts(depth, sums);
-  if (form.paired && depth.size == 2)
-    return addPairedProducts(depth, sums);
   size_t high = rows.size(), wide = columns.size();
   Values rowOperands(high), columnOperands(wide);
   for (size_t i = 0; i < high * wide; ++i) {
@@ -245,51 +173,25 @@ void Tile::addProducts(Span depth, MutableArrayRef<Value> sums) {
 void Tile::prefetchFactors(int64_t depth) {
   for (Operand factor : kFactors) {
     Access *access = c.accessOf(factor);
-    if (!access || c.tag.prefetch[factor] == 0)
+    if (!access || c.spec.prefetch[factor] == 0)
       continue;
     Axis axis = ownAxis(factor);
     const auto &strips = axis == c.grid.rowAxis ? rows : columns;
-    Span run = {c.tag.loop[axis], countOf(strips) * strips[0].span.size},
-         runs = {c.tag.loop[Axis::K], depth};
-    int64_t panel = roundUp(c.tag.innermost[axis], c.grid.unit[axis]);
+    Span run = {c.spec.loop[axis], countOf(strips) * strips[0].span.size},
+         runs = {c.spec.loop[Axis::K], depth};
+    int64_t panel = c.spec.panelWidth[factor];
     // A panel is one run. Otherwise each row is one, along K or across it.
-    if (access->groupedLoop >= 0 || access->stride(runs.loop) == panel)
+    if (panel != 0)
       std::tie(run.size, runs.size) = std::pair(depth * panel, 1);
     else if (access->stride(runs.loop) == 1)
       std::swap(run, runs);
     for (int64_t row = 0; row < runs.size; ++row)
-      access->prefetch({c.at, {}, runs}, row, c.tag.prefetch[factor],
+      access->prefetch({c.at, {}, runs}, row, c.spec.prefetch[factor],
                        run.size * bitsOf(access->stored) / 8);
   }
 }
 
-/// With vectors along K, each register becomes one element.
-SumPatches Tile::arrangeDots(const Values &sums) {
-  int64_t width = countOf(columns);
-  Span down = {c.tag.loop[c.grid.rowAxis], height},
-       along = {c.tag.loop[c.grid.columnAxis], width};
-  bool transposed =
-      width == 1 || c.accessOf(Operand::C)->stride(down.loop) == 1;
-  Patch patch =
-      transposed ? Patch{c.at, down, along} : Patch{c.at, along, down};
-  int64_t length = patch.lanes.size;
-  Value all = sumRuns(
-      b,
-      llvm::map_to_vector(
-          llvm::seq(countSums()),
-          [&](int64_t i) {
-            return sums[transposed ? i % length * width + i / length : i];
-          }),
-      lanes);
-  return {
-      {patch, llvm::map_to_vector(llvm::seq(patch.rows.size), [&](int64_t row) {
-         return slice(b, all, row * length, length);
-       })}};
-}
-
 SumPatches Tile::arrange(const Values &sums) {
-  if (c.tag.vectorAxis == Axis::K)
-    return arrangeDots(sums);
   // Each vector holds `stacked` rows, `pitch` lanes apart.
   int64_t stacked = c.instruction.rows * form.stack,
           pitch = lanes / stacked / form.folds;
@@ -301,7 +203,7 @@ SumPatches Tile::arrange(const Values &sums) {
   SumPatches patches;
   for (auto [column, strip] : llvm::enumerate(columns)) {
     patches.push_back(
-        {{c.at, strip.span, {c.tag.loop[c.grid.rowAxis], height}, strip.limit},
+        {{c.at, strip.span, {c.spec.loop[c.grid.rowAxis], height}, strip.limit},
          {}});
     for (int64_t row = 0; row < height; ++row)
       patches.back().second.push_back(

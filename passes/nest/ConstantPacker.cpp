@@ -27,11 +27,11 @@ static Offsets listOffsets(const Dim &dim, int d, int64_t stride,
   Offsets offsets;
   for (int64_t i = 0, step = known(layout.strides[d]); i < dim.extent; ++i) {
     int64_t to = i * step;
-    if (d == layout.panelDim && layout.panelWidth != 0)
+    if (d == layout.panelDim)
       to = i / layout.panelWidth * known(layout.panelStride) +
            i % layout.panelWidth * step;
-    else if (d == layout.depthDim)
-      to = i / layout.depth * step + i % layout.depth;
+    else if (d == layout.groupDim)
+      to = i / layout.group * step + i % layout.group;
     offsets.emplace_back(i * stride, to);
   }
   return offsets;
@@ -56,7 +56,7 @@ Value ConstantPacker::pack(IndexBuilder &b, const Contraction &match,
   SmallVector<int64_t> strides = match.space.addressing(input, ownStrides);
   offset += strides.back();
 
-  std::vector<int64_t> key = {offset, layout.panelWidth, layout.depth,
+  std::vector<int64_t> key = {offset, layout.panelWidth, layout.group,
                               known(layout.size)};
   for (unsigned d : dimsOf(match.problem, factor))
     key.insert(key.end(), {match.problem.dims[d].extent, strides[d],

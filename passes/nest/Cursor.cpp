@@ -2,8 +2,6 @@
 
 #include "passes/nest/Cursor.h"
 
-#include "analysis/readers/Contraction.h"
-
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/Transforms/TileUsingInterface.h"
@@ -129,9 +127,9 @@ Cursor Cursor::fork() const {
   return copy;
 }
 
-scf::ExecuteRegionOp beginNest(IndexBuilder &b) {
+scf::ExecuteRegionOp beginRegion(IndexBuilder &b, StringRef tag) {
   auto nest = b.make<scf::ExecuteRegionOp>(TypeRange(), /*no_inline=*/true);
-  nest->setAttr(kNestAttr, b.getUnitAttr());
+  nest->setAttr(tag, b.getUnitAttr());
   b.createBlock(&nest.getRegion());
   b.setInsertionPoint(b.make<scf::YieldOp>());
   return nest;

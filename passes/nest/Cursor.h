@@ -47,8 +47,9 @@ private:
   IndexBuilder &b;
 };
 
-/// Makes the empty scf.execute_region of a nest, and moves the builder into it.
-mlir::scf::ExecuteRegionOp beginNest(IndexBuilder &b);
+/// Makes an empty scf.execute_region that is marked with `tag`, and moves the
+/// builder into it.
+mlir::scf::ExecuteRegionOp beginRegion(IndexBuilder &b, llvm::StringRef tag);
 
 /// Allocates where the builder is, and frees after `op`.
 mlir::Value allocateAround(IndexBuilder &b, mlir::Operation *op, Index size,

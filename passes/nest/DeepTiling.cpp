@@ -162,7 +162,7 @@ static void rewrite(Contraction match, ArrayRef<PlannedVariant> variants,
   } else if (match.epilogue) {
     b.setInsertionPoint(match.epilogue.op);
   }
-  scf::ExecuteRegionOp region = beginNest(b);
+  scf::ExecuteRegionOp region = beginRegion(b, kNestAttr);
   // Inside the nest, CSE can't merge these reads with earlier ones and so hide
   // them from bufferization's analysis.
   for (Value operand : op->getOperands())

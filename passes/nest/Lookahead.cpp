@@ -170,16 +170,16 @@ void Lookahead::prefetchBlocks() {
 void Lookahead::prefetchPanel(const Scratch &constant) {
   const Layout &layout = constant.layout;
   int position = s.lastMove(problem, constant.operand, s.depth());
-  if (layout.panelWidth == 0 || position == 0 ||
+  if (!layout.hasPanels() || position == 0 ||
       position >= static_cast<int>(loops.size()))
     return;
   int64_t perLine = elementsPerLine(problem, constant.operand);
   Box next = cursor.box;
   next.offsets = blockOffsets(position, /*next=*/true);
-  Index start = constant.offsetOf(b, problem, next);
+  Index start = constant.offsetOf(b, next);
   buildShare(
       position,
-      ceilDiv(s.boxAt(position)[layout.depthDim] * layout.panelWidth, perLine),
+      ceilDiv(s.boxAt(position)[layout.groupDim] * layout.panelWidth, perLine),
       [&](Value line) {
         prefetch(b, constant.buffer,
                  b.add(start, b.mul(line, b.index(perLine))));

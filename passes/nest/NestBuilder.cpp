@@ -34,7 +34,6 @@ private:
 
   void descend(const Loop &loop);
   void finishHere();
-  TileTag makeTag() const;
 
   IndexBuilder &b;
   const Product &product;
@@ -56,7 +55,7 @@ private:
 
 Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
                               int64_t copies) {
-  Layout layout(b, problem, s, operand, box);
+  Layout layout(b, s.layout[operand], box);
   Element element = operand == Operand::C ? problem.sum : s.instruction.lhs;
   Value buffer =
       allocateAround(b, cursor.op, b.mul(layout.size, b.index(copies)),
@@ -78,7 +77,7 @@ Scratch &NestBuilder::allocateParts() {
   for (int64_t i = 0; i < s.partialSums; ++i) {
     Scratch part = parts;
     part.start = b.mul(parts.layout.size, b.index(i));
-    views.push_back(part.view(b, problem, cursor.box).buffer);
+    views.push_back(part.view(b, cursor.box).buffer);
   }
   finisher.finishFromParts(cursor.box, views);
   return parts;
@@ -183,32 +182,17 @@ void NestBuilder::finishHere() {
   b.setInsertionPointAfter(cursor.op);
   if (std::optional<Scratch> &sums = scratches[Operand::C]) {
     sums->origin = cursor.box;
-    finisher.finishFromParts(cursor.box,
-                             sums->view(b, problem, cursor.box).buffer);
+    finisher.finishFromParts(cursor.box, sums->view(b, cursor.box).buffer);
   } else if (product.match.epilogue) {
     when(b, lastK, [&] { finisher.finishInPlace(cursor.box); });
   }
-}
-
-TileTag NestBuilder::makeTag() const {
-  TileTag tag;
-  tag.instruction = &s.instruction;
-  tag.swapsFactors = s.instruction.swapsFactors(problem);
-  tag.vectorAxis = s.vectorAxis;
-  tag.outerAxis = s.outerTileAxis;
-  llvm::copy(s.tileDim, tag.loop.begin());
-  tag.innermost = s.innermost;
-  tag.padded = s.vectorAxis != Axis::K && scratches[factorOf(s.vectorAxis)];
-  tag.guarded = denormal != nullptr;
-  tag.prefetch = choosePrefetches(problem, variant.target, s);
-  return tag;
 }
 
 void NestBuilder::build(ConstantPacker &constants) {
   for (Operand factor : kFactors) {
     if (s.packing[factor] != Packing::Constant)
       continue;
-    Layout layout(b, problem, s, factor, product.extents);
+    Layout layout(b, s.layout[factor], product.extents);
     scratches[factor] = {factor, layout,
                          constants.pack(b, product.match, factor, layout),
                          cursor.box, b.index(0)};
@@ -216,7 +200,7 @@ void NestBuilder::build(ConstantPacker &constants) {
   distribute();
   for (Operand operand : kOperands)
     if (s.hasScratch(operand) && !scratches[operand] &&
-        (operand == Operand::C || !s.kernelPacks()))
+        (operand == Operand::C || !s.family.packsFactors))
       scratches[operand] = allocate(
           operand,
           getAsIndexOpFoldResult(b.getContext(),
@@ -229,8 +213,7 @@ void NestBuilder::build(ConstantPacker &constants) {
   Value searchCell;
   if (s.searchAt[Operand::A] || s.searchAt[Operand::B])
     searchCell = allocateAround(b, cursor.op, b.index(1), b.getI16Type());
-  if (s.instruction.flushesDenormals() && !variant.target.fastMath &&
-      problem.hasDenormals())
+  if (s.kernel.guarded && problem.hasDenormals())
     denormal = b.make<arith::ConstantOp>(b.getBoolAttr(true));
 
   for (int position = 0,
@@ -252,6 +235,9 @@ void NestBuilder::build(ConstantPacker &constants) {
     if (position == s.finishAt && s.partialSums == 1)
       finishHere();
   }
+  beginRegion(b, kKernelAttr);
+  b.moveOpBefore(cursor.op, &*b.getInsertionPoint());
+  b.setInsertionPoint(cursor.op);
   for (Operand factor : kFactors)
     if (const std::optional<Scratch> &scratch = scratches[factor];
         scratch && !s.hasScratch(factor))
@@ -259,8 +245,9 @@ void NestBuilder::build(ConstantPacker &constants) {
   lookahead.prefetchBlocks();
   Value start = s.stagesSums() ? b.zero(typeOf(problem.sum, b.getContext()))
                                : product.fill;
-  nest.tileOps.push_back(buildTileOp(b, problem, makeTag(), cursor, scratches,
-                                     s.packing, start, firstK, denormal));
+  nest.tileOps.push_back(
+      buildTileOp(b, problem, kernelWithPrefetches(problem, variant.target, s),
+                  cursor, scratches, s.packing, start, firstK, denormal));
 }
 
 } // namespace

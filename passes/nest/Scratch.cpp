@@ -2,8 +2,6 @@
 
 #include "passes/nest/Scratch.h"
 
-#include "passes/nest/Product.h"
-
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
@@ -26,93 +24,66 @@ static Index padRow(IndexBuilder &b, Index elements, int64_t elementBytes) {
   return b.index(bytes / elementBytes);
 }
 
-Layout::Layout(IndexBuilder &b, const Problem &problem, const Schedule &s,
-               Operand operand, ArrayRef<Index> box)
-    : strides(problem.rank(), b.index(0)), size(b.index(1)),
-      panelDim(s.tileDim[operand == Operand::C ? s.grid.columnAxis
-                                               : ownAxis(operand)]),
-      depthDim(s.tileDim[Axis::K]) {
-  SmallVector<bool> placed(problem.rank());
-  auto place = [&](int d, Index count) {
-    if (placed[d])
-      return;
-    placed[d] = true;
+Layout::Layout(IndexBuilder &b, const PackedLayout &packed, ArrayRef<Index> box)
+    : PackedLayout(packed), dims(order.begin(), order.begin() + rank),
+      strides(box.size(), b.index(0)), size(b.index(group)) {
+  for (int i = 0; i < rank; ++i) {
+    int d = order[i];
+    Index count = d == panelDim   ? b.index(paddedWidth)
+                  : d == groupDim ? b.ceilDiv(box[d], b.index(group))
+                                  : box[d];
     strides[d] = size;
     size = b.mul(size, count);
-    if (!isOneInteger(count) || d == depthDim)
+    if (i + 1 == rowRank)
+      size = padRow(b, size, elementBytes);
+    if (!isOneInteger(count) || d == groupDim)
       outermostDim = d;
-  };
-  if (operand == Operand::C) {
-    place(panelDim, padRow(b, box[panelDim], problem.sum.bytes()));
-    for (int d : problem.dimsByStride(operand))
-      place(d, box[d]);
-    return;
   }
-
-  bool interleaved = s.layout[operand] == PanelLayout::Interleaved;
-  if (interleaved) {
-    Axis axis = ownAxis(operand);
-    depth = s.instruction.depth;
-    panelWidth = s.innermost[axis];
-    size = b.index(depth);
-    place(panelDim, b.index(roundUp(panelWidth, s.grid.unit[axis])));
-  }
-  place(depthDim, b.ceilDiv(box[depthDim], b.index(depth)));
-  SmallVector<unsigned> dims = dimsOf(problem, operand);
-  for (unsigned d : llvm::reverse(dims))
-    if (problem.dims[d].axis == Axis::K)
-      place(static_cast<int>(d), box[d]);
-  if (!interleaved)
-    size = padRow(b, size, kernelElementBytes(problem, s, operand));
-  place(panelDim, box[panelDim]);
-  for (unsigned d : llvm::reverse(dims))
-    place(static_cast<int>(d), box[d]);
+  llvm::sort(dims);
   panelStride = size;
-  if (interleaved)
+  if (hasPanels())
     size = b.mul(size, b.ceilDiv(box[panelDim], b.index(panelWidth)));
 }
 
-Index Scratch::offsetOf(IndexBuilder &b, const Problem &problem,
-                        const Box &box) const {
+Index Scratch::offsetOf(IndexBuilder &b, const Box &box) const {
   Index offset = start;
-  for (unsigned d : dimsOf(problem, operand)) {
+  for (unsigned d : layout.dims) {
     Index at =
         b.div(b.sub(box.offsets[d], origin.offsets[d]), origin.spacings[d]);
     Index stride = layout.strides[d];
-    if (static_cast<int>(d) == layout.panelDim && layout.panelWidth != 0) {
+    if (static_cast<int>(d) == layout.panelDim) {
       at = b.div(at, b.index(layout.panelWidth));
       stride = layout.panelStride;
-    } else if (static_cast<int>(d) == layout.depthDim) {
-      at = b.div(at, b.index(layout.depth));
+    } else if (static_cast<int>(d) == layout.groupDim) {
+      at = b.div(at, b.index(layout.group));
     }
     offset = b.add(offset, b.mul(at, stride));
   }
   return offset;
 }
 
-View Scratch::view(IndexBuilder &b, const Problem &problem,
-                   const Box &box) const {
-  Index offset = offsetOf(b, problem, box), depth = b.index(layout.depth);
+View Scratch::view(IndexBuilder &b, const Box &box) const {
+  Index offset = offsetOf(b, box), depth = b.index(layout.group);
   SmallVector<Index> sizes, strides;
   SmallVector<AffineExpr> indices;
-  for (unsigned d : dimsOf(problem, operand)) {
+  for (unsigned d : layout.dims) {
     sizes.push_back(box.sizes[d]);
     strides.push_back(box.spacings[d] == origin.spacings[d]
                           ? layout.strides[d]
                           : b.mul(layout.strides[d], box.spacings[d]));
     indices.push_back(b.getAffineDimExpr(d));
-    if (static_cast<int>(d) == layout.depthDim) {
+    if (static_cast<int>(d) == layout.groupDim) {
       sizes.back() = b.ceilDiv(sizes.back(), depth);
-      indices.back() = indices.back().floorDiv(layout.depth);
+      indices.back() = indices.back().floorDiv(layout.group);
     }
   }
-  if (layout.depth > 1) {
+  if (layout.group > 1) {
     sizes.push_back(depth);
     strides.push_back(b.index(1));
-    indices.push_back(b.getAffineDimExpr(layout.depthDim) % layout.depth);
+    indices.push_back(b.getAffineDimExpr(layout.groupDim) % layout.group);
   }
   return {b.make<memref::ReinterpretCastOp>(buffer, offset, sizes, strides),
-          AffineMap::get(problem.rank(), 0, indices, b.getContext())};
+          AffineMap::get(box.sizes.size(), 0, indices, b.getContext())};
 }
 
 Value Scratch::range(IndexBuilder &b, Index offset, Index size) const {

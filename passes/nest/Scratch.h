@@ -14,24 +14,16 @@ struct View {
   mlir::AffineMap map;
 };
 
-/// Where the elements of one box of an operand lie in a flat buffer.
-///
-/// An interleaved factor is [panel][others][K][lane][depth]: its tile dimension
-/// is cut into panels of one innermost block, whose lanes are its elements, and
-/// K's into groups of the instruction's depth. A factor in rows is
-/// [others][tile dimension][K], and sums are [others][columns].
-struct Layout {
-  Layout(IndexBuilder &b, const Problem &problem, const Schedule &schedule,
-         Operand operand, llvm::ArrayRef<Index> box);
+/// A packed layout with the strides that it has for one box.
+struct Layout : PackedLayout {
+  Layout(IndexBuilder &b, const PackedLayout &packed,
+         llvm::ArrayRef<Index> box);
 
+  /// Its dimensions, in the order in which views have them.
+  llvm::SmallVector<unsigned> dims;
   /// For each of the problem's dimensions; for K's, of a whole group.
   llvm::SmallVector<Index> strides;
-  Index size;
-  int panelDim, depthDim;
-  /// Elements in a panel, 0 if there are no panels, and the distance of two.
-  int64_t panelWidth = 0;
-  Index panelStride;
-  int64_t depth = 1;
+  Index size, panelStride;
   /// The dimension with the largest stride inside a panel.
   int outermostDim = 0;
 };
@@ -39,9 +31,9 @@ struct Layout {
 /// A box of an operand in a flat buffer.
 struct Scratch {
   /// Where in `buffer` the first element of `box` is.
-  Index offsetOf(IndexBuilder &b, const Problem &problem, const Box &box) const;
+  Index offsetOf(IndexBuilder &b, const Box &box) const;
   /// A view of `box`, which lies within one panel.
-  View view(IndexBuilder &b, const Problem &problem, const Box &box) const;
+  View view(IndexBuilder &b, const Box &box) const;
   /// A view of `size` consecutive elements.
   mlir::Value range(IndexBuilder &b, Index offset, Index size) const;
 

@@ -58,28 +58,34 @@ SmallVector<PossibleSizes> getPossibleSizes(linalg::LinalgOp op) {
   return sizes;
 }
 
-void TileTag::attachTo(Operation *op) const {
+static constexpr std::pair<const char *, bool KernelSpec::*> kFlags[] = {
+    {"swapped", &KernelSpec::swapsFactors},
+    {"nested", &KernelSpec::nested},
+    {"rowsAlongK", &KernelSpec::rowsAlongK},
+    {"padded", &KernelSpec::padded},
+    {"guarded", &KernelSpec::guarded}};
+
+void setKernelSpec(Operation *op, const KernelSpec &spec) {
   Builder b(op->getContext());
   NamedAttrList fields;
-  fields.set("instruction", b.getStringAttr(instruction->name));
-  fields.set("vectorAxis", b.getStringAttr(nameOf(vectorAxis)));
-  fields.set("outerAxis", b.getStringAttr(nameOf(outerAxis)));
-  fields.set("loops", b.getDenseI64ArrayAttr({&loop[Axis::M], 3}));
-  fields.set("block", b.getDenseI64ArrayAttr({&innermost[Axis::M], 3}));
-  fields.set("prefetch", b.getDenseI64ArrayAttr(prefetch));
-  if (swapsFactors)
-    fields.set("swapped", b.getUnitAttr());
-  if (padded)
-    fields.set("padded", b.getUnitAttr());
-  if (guarded)
-    fields.set("guarded", b.getUnitAttr());
+  fields.set("instruction", b.getStringAttr(spec.instruction->name));
+  fields.set("vectorAxis", b.getStringAttr(nameOf(spec.vectorAxis)));
+  fields.set("outerAxis", b.getStringAttr(nameOf(spec.outerAxis)));
+  fields.set("loops", b.getDenseI64ArrayAttr({&spec.loop[Axis::M], 3}));
+  fields.set("tile", b.getDenseI64ArrayAttr({&spec.tile[Axis::M], 3}));
+  fields.set("depth", b.getI64IntegerAttr(spec.depth));
+  fields.set("panels", b.getDenseI64ArrayAttr(spec.panelWidth));
+  fields.set("prefetch", b.getDenseI64ArrayAttr(spec.prefetch));
+  for (auto [name, flag] : kFlags)
+    if (spec.*flag)
+      fields.set(name, b.getUnitAttr());
   op->setAttr(kTileAttr, fields.getDictionary(op->getContext()));
 }
 
-FailureOr<std::optional<TileTag>> TileTag::read(linalg::LinalgOp op) {
+FailureOr<std::optional<KernelSpec>> getKernelSpec(linalg::LinalgOp op) {
   auto fields = op->getAttrOfType<DictionaryAttr>(kTileAttr);
   if (!fields)
-    return std::optional<TileTag>();
+    return std::optional<KernelSpec>();
   auto names = [&](StringRef field, StringRef text) {
     return fields.get(field) == StringAttr::get(op.getContext(), text);
   };
@@ -91,24 +97,26 @@ FailureOr<std::optional<TileTag>> TileTag::read(linalg::LinalgOp op) {
     return std::all_of(to, to + 3,
                        [&](int64_t v) { return low <= v && v <= high; });
   };
-  TileTag tag;
+  KernelSpec spec;
+  Attribute depth = fields.get("depth");
+  spec.depth = depth ? getConstantIntValue(depth).value_or(0) : 0;
   for (const Instruction &row : instructionTable())
     if (names("instruction", row.name))
-      tag.instruction = &row;
+      spec.instruction = &row;
   const Axis *axis = llvm::find_if(
       kTileAxes, [&](Axis axis) { return names("vectorAxis", nameOf(axis)); });
-  if (!tag.instruction || axis == std::end(kTileAxes) ||
+  if (!spec.instruction || axis == std::end(kTileAxes) ||
       !triple("loops", 0, static_cast<int64_t>(op.getNumLoops()) - 1,
-              &tag.loop[Axis::M]) ||
-      !triple("block", 1, kMaxExtent, &tag.innermost[Axis::M]) ||
-      !triple("prefetch", 0, INT32_MAX, tag.prefetch.data()))
+              &spec.loop[Axis::M]) ||
+      !triple("tile", 1, kMaxExtent, &spec.tile[Axis::M]) || spec.depth < 1 ||
+      !triple("panels", 0, INT32_MAX, spec.panelWidth.data()) ||
+      !triple("prefetch", 0, INT32_MAX, spec.prefetch.data()))
     return emitError(op.getLoc()) << "'" << kTileAttr << "' is malformed";
-  tag.vectorAxis = *axis;
-  tag.outerAxis = names("outerAxis", nameOf(Axis::N)) ? Axis::N : Axis::M;
-  tag.swapsFactors = fields.contains("swapped");
-  tag.padded = fields.contains("padded");
-  tag.guarded = fields.contains("guarded");
-  return std::optional(tag);
+  spec.vectorAxis = *axis;
+  spec.outerAxis = names("outerAxis", nameOf(Axis::N)) ? Axis::N : Axis::M;
+  for (auto [name, flag] : kFlags)
+    spec.*flag = fields.contains(name);
+  return std::optional(spec);
 }
 
 } // namespace deeptile

@@ -29,8 +29,7 @@ static Value cloneFactor(IndexBuilder &b, linalg::LinalgOp op,
 /// takes a last tile of less than a vector, which no narrower vector fits.
 static void padLastPanel(IndexBuilder &b, const Box &box,
                          const Scratch &scratch, const Schedule &s) {
-  int64_t lanes = s.grid.unit[s.vectorAxis],
-          tile = registerTile(s.grid, s.innermost)[s.vectorAxis];
+  int64_t lanes = s.grid.unit[s.vectorAxis], tile = s.kernel.tile[s.vectorAxis];
   const Layout &layout = scratch.layout;
   PossibleSizes widths =
       cutSizes(box.possibleSizes[layout.panelDim], layout.panelWidth);
@@ -42,8 +41,8 @@ static void padLastPanel(IndexBuilder &b, const Box &box,
     return;
   Index extent = box.sizes[layout.panelDim], width = b.index(layout.panelWidth);
   Index rows = box.sizes[layout.outermostDim];
-  if (layout.outermostDim == layout.depthDim)
-    rows = b.ceilDiv(rows, b.index(layout.depth));
+  if (layout.outermostDim == layout.groupDim)
+    rows = b.ceilDiv(rows, b.index(layout.group));
   Index length = b.mul(rows, layout.strides[layout.outermostDim]);
   Index offset = b.index(0);
   Value ragged;
@@ -67,13 +66,13 @@ static void padLastPanel(IndexBuilder &b, const Box &box,
 static void splitIntoPanels(const Problem &problem, const Scratch &scratch,
                             Cursor &cursor) {
   const Layout &layout = scratch.layout;
-  const PossibleSizes &widths = cursor.box.possibleSizes[layout.panelDim];
-  if (layout.panelWidth == 0 || largestSize(widths) <= layout.panelWidth)
+  if (largestSize(cursor.box.possibleSizes[layout.panelDim]) <=
+      layout.panelWidth)
     return;
   std::vector<int> order = problem.dimsByStride(scratch.operand);
   for (; order.back() != layout.panelDim; order.pop_back())
-    cursor.splitIfLarger(order.back(), order.back() == layout.depthDim
-                                           ? roundUp(kPackedRows, layout.depth)
+    cursor.splitIfLarger(order.back(), order.back() == layout.groupDim
+                                           ? roundUp(kPackedRows, layout.group)
                                            : 1);
   cursor.split(layout.panelDim, layout.panelWidth);
 }
@@ -114,11 +113,11 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
   Cursor cursor = from.fork();
   if (ownAxis(factor) == s.vectorAxis)
     padLastPanel(b, cursor.box, scratch, s);
-  if (scratch.layout.panelWidth != 0 && s.packing[factor] == Packing::Block)
+  if (scratch.layout.hasPanels() && s.packing[factor] == Packing::Block)
     splitIntoPanels(problem, scratch, cursor);
 
   mapFactor(b, problem, cursor, factor, getElementTypeOrSelf(scratch.buffer),
-            scratch.view(b, problem, cursor.box), utils::IteratorType::parallel,
+            scratch.view(b, cursor.box), utils::IteratorType::parallel,
             [](Value value, Value) { return value; });
   b.eraseOp(cursor.op);
   b.setInsertionPoint(from.op);
@@ -147,7 +146,7 @@ Value buildSearch(IndexBuilder &b, const Problem &problem, const Cursor &cursor,
 }
 
 linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
-                             const TileTag &tag, const Cursor &cursor,
+                             const KernelSpec &spec, const Cursor &cursor,
                              const Scratches &scratches,
                              const PerOperand<Packing> &packing, Value start,
                              Value first, Value denormal) {
@@ -161,7 +160,7 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
   };
   auto addOperand = [&](Operand operand, ArrayRef<OpOperand *> inPlace) {
     if (const std::optional<Scratch> &scratch = scratches[operand])
-      return add(scratch->view(b, problem, cursor.box));
+      return add(scratch->view(b, cursor.box));
     for (OpOperand *input : inPlace)
       add({input->get(), product.getMatchingIndexingMap(input)});
   };
@@ -171,7 +170,7 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
   if (llvm::none_of(
           maps, [](AffineMap map) { return map.isProjectedPermutation(); })) {
     // Linalg can't tell K's extent from interleaved panels; this view gives it.
-    int64_t k = tag.loop[Axis::K];
+    int64_t k = spec.loop[Axis::K];
     Value panel = operands[0].getDefiningOp()->getOperand(0);
     add({b.make<memref::ReinterpretCastOp>(panel, b.index(0),
                                            ArrayRef(cursor.box.sizes[k]),
@@ -192,7 +191,7 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
   auto readFactor = [&](Operand factor, ValueRange elements) {
     if (scratches[factor] && packing[factor] != Packing::Constant)
       return convert(b, elements[0], getElementTypeOrSelf(sums),
-                     tag.elementOf(factor).kind == Element::Unsigned);
+                     spec.elementOf(factor).kind == Element::Unsigned);
     return cloneFactor(
         b, product, body.factor(factor), elements,
         [&](unsigned dim) -> Value { return b.make<linalg::IndexOp>(dim); });
@@ -206,7 +205,7 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                     return SmallVector<Value>{
                         makeSum(b, elements.back(), makeProduct(b, x, y))};
                   });
-  tag.attachTo(tile);
+  setKernelSpec(tile, spec);
   setPossibleSizes(tile, cursor.box.possibleSizes);
   b.eraseOp(product);
   return tile;

@@ -27,7 +27,7 @@ mlir::Value buildSearch(IndexBuilder &b, const Problem &problem,
 /// scratch, if it has one. If `start` is not null, the sums start as that
 /// whenever `first` holds. `denormal` is the flag of a guarded op.
 mlir::linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
-                                   const TileTag &tag, const Cursor &cursor,
+                                   const KernelSpec &spec, const Cursor &cursor,
                                    const Scratches &scratches,
                                    const PerOperand<Packing> &packing,
                                    mlir::Value start, mlir::Value first,

@@ -1,6 +1,7 @@
 //===- ScheduleTest.cpp - Any valid plan gives a sound loop nest ----------===//
 
 #include "analysis/model/Schedule.h"
+#include "analysis/model/Cost.h"
 #include "test/unit/Samples.h"
 
 namespace deeptile::test {
@@ -83,10 +84,26 @@ TEST(Schedule, NeitherVectorsNorPanelsLieAlongASpreadLoop) {
       for (Operand factor : kFactors)
         EXPECT_FALSE(indexes(axis, factor) &&
                      schedule.packing[factor] == Packing::Constant &&
-                     schedule.layout[factor] == PanelLayout::Interleaved);
+                     schedule.layout[factor].hasPanels());
     }
   });
   EXPECT_GT(spread, 0);
+}
+
+TEST(Schedule, ItsPlanSaysWhatRunsAndRunsTheSame) {
+  int changed = 0;
+  forSchedules([&](const Sample &s, const Schedule &schedule) {
+    const Plan &plan = schedule.plan;
+    changed += plan != s.plan ? 1 : 0;
+    for (Operand operand : kOperands) {
+      EXPECT_EQ(plan.packing(operand), schedule.packing[operand]);
+      EXPECT_EQ(plan.prefetches(operand), schedule.aheadAt[operand] != 0);
+    }
+    EXPECT_EQ(Schedule(s.problem, s.target, plan).plan, plan);
+    EXPECT_EQ(estimate(s.problem, s.target, plan).cycles,
+              estimate(s.problem, s.target, s.plan).cycles);
+  });
+  EXPECT_GT(changed, 0);
 }
 
 TEST(RegisterTile, FitsTheRegistersWhateverIsPinned) {

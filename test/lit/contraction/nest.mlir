@@ -20,9 +20,11 @@
 // CHECK:                   linalg.generic {{.*}}["parallel", "parallel"]
 // CHECK:                   scf.for {{.*}} step %c2
 // CHECK:                     scf.for {{.*}} step %c16
-// CHECK:                       scf.if %[[FIRST]]
-// CHECK-NEXT:                    linalg.fill
-// CHECK:                       linalg.generic {{.*}}"reduction"{{.*}}deep_tile.tile
+// CHECK:                       scf.execute_region no_inline
+// CHECK:                         scf.if %[[FIRST]]
+// CHECK-NEXT:                      linalg.fill
+// CHECK:                         linalg.generic {{.*}}"reduction"{{.*}}deep_tile.tile
+// CHECK:                       } {deep_tile.kernel}
 // CHECK-COUNT-2:     memref.dealloc
 // CHECK:         } {deep_tile.nest}
 func.func @blocked(%a: memref<100x300xf32>, %b: memref<300x200xf32>, %c: memref<100x200xf32>) {

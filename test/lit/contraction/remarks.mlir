@@ -22,3 +22,11 @@ func.func @dynamic(%a: memref<?x512xf32>, %b: memref<512x512xf32>, %c: memref<?x
   linalg.matmul ins(%a, %b : memref<?x512xf32>, memref<512x512xf32>) outs(%c : memref<?x512xf32>)
   return
 }
+
+// It is the plan that runs: an argument can't be packed at compile time.
+func.func @overruled(%a: memref<90x90xf32>, %c: memref<90x90xf32>) {
+  // CHECK: remarks.mlir:[[@LINE+1]]:{{.*}} packB = 2, {{.*}} spreadLoop = 1,
+  linalg.matmul {packB = 4, vectorAxis = 2, spreadLoop = 3}
+      ins(%a, %a : memref<90x90xf32>, memref<90x90xf32>) outs(%c : memref<90x90xf32>)
+  return
+}

@@ -1,8 +1,22 @@
 //===- SignTables.cpp - Exact sums of bytes from a saturating product -----===//
-
-#include "passes/emit/SignTables.h"
+//
+// vpmaddubsw multiplies unsigned bytes by signed ones, twice as many as any
+// other AVX2 instruction, but saturates each pair's sum. It can't if the
+// unsigned ones are at most 128, as the magnitudes of signed bytes are:
+//
+//   a0 b0 + a1 b1 = sign(a0) (|a0| b0 + |a1|  b1)       if the signs agree
+//                 = sign(a0) (|a0| b0 + |a1| ~b1) - a1  if they differ
+//
+// The vpmaddwd that adds up two pairs multiplies by the signs for free. So a
+// kernel keeps each step of the columns in four versions, one for each way that
+// two pairs can agree, and each step of a row looks its version up. An unsigned
+// factor is taken as 128 plus a signed one. What that and the a1s add depends
+// on the row or on the column alone, and is where the sums start.
+//
+//===----------------------------------------------------------------------===//
 
 #include "passes/emit/MultiplyAdd.h"
+#include "passes/emit/Tile.h"
 #include "passes/nest/Product.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -18,8 +32,49 @@ namespace deeptile {
 static constexpr int64_t kDepth = 4;
 static constexpr uint32_t kBias = 0x80808080, kOnes = 0x00010001;
 
+namespace {
+class SignTables : public FamilyCode {
+public:
+  /// Allocates both tables, and fills that of the rows.
+  explicit SignTables(TileContext &context);
+
+  /// Fills the table of the columns with these.
+  void beginOuter(const Piece &outer) override;
+  /// The sums of `tile`, which is one row of those columns.
+  std::optional<Values> multiply(Tile &tile) override;
+
+private:
+  /// Each has a word for each step of a row.
+  enum Plane : uint8_t { Magnitudes, Signs, Versions, PlaneCount };
+
+  void fillRow();
+  Values loadColumns(Tile &tile, ArrayRef<Strip> strips, int64_t depth);
+  void storeVersions(Index step, int64_t vector, Value bytes);
+  void fillVectors(Tile &tile, int64_t first, int64_t count, int64_t depth);
+  void prefetchColumns();
+  Value noteSteps(const Piece &piece, Value start);
+  Index inRow(Plane plane, Index step);
+  Index inColumns(Index step, int64_t version, int64_t vector);
+  Value load(Value table, Index at);
+  void store(Value table, Index at, Value vector);
+  Value words(uint32_t word);
+  Value as(int64_t bits, Value vector);
+  Value addPairs(Value sums, Value x, Value y);
+  Value addProducts(Value sums, Value magnitudes, Value bytes, Value signs);
+  Value addBiasProducts(Value sums, Value bytes);
+  bool isUnsigned(Axis axis) const;
+
+  TileContext &c;
+  IndexBuilder &b;
+  int64_t rowLoop, k;
+  /// The most steps along K, and the words in a vector, a plane and a version.
+  int64_t steps, lanes, planeWords, versionWords;
+  Value rows, columns;
+};
+} // namespace
+
 static int64_t boundOf(TileContext &c, Axis axis) {
-  int64_t loop = c.tag.loop[axis];
+  int64_t loop = c.spec.loop[axis];
   if (!c.box.possibleSizes[loop].empty())
     return largestSize(c.box.possibleSizes[loop]);
   return ValueBoundsConstraintSet::computeConstantBound(
@@ -28,22 +83,23 @@ static int64_t boundOf(TileContext &c, Axis axis) {
       .value_or(kMaxExtent);
 }
 
-bool SignTables::suit(TileContext &c) {
-  return c.tag.vectorAxis == c.tag.outerAxis &&
+/// Whether the tile op has a shape that tables can be made for.
+static bool suitsTables(TileContext &c) {
+  return c.spec.vectorAxis == c.spec.outerAxis &&
          boundOf(c, Axis::K) <= kMostTableDepth &&
          boundOf(c, c.grid.rowAxis) <= kMostTableRows &&
          llvm::all_of(llvm::enumerate(c.box.possibleSizes), [&](auto loop) {
            return largestSize(loop.value()) == 1 ||
-                  llvm::is_contained(llvm::drop_begin(c.tag.loop),
+                  llvm::is_contained(llvm::drop_begin(c.spec.loop),
                                      static_cast<int64_t>(loop.index()));
          });
 }
 
 SignTables::SignTables(TileContext &context)
-    : c(context), b(context.b), rowLoop(c.tag.loop[c.grid.rowAxis]),
-      k(c.tag.loop[Axis::K]), steps(ceilDiv(boundOf(c, Axis::K), kDepth)),
+    : c(context), b(context.b), rowLoop(c.spec.loop[c.grid.rowAxis]),
+      k(c.spec.loop[Axis::K]), steps(ceilDiv(boundOf(c, Axis::K), kDepth)),
       lanes(c.grid.sumsPerVector), planeWords(roundUp(steps, lanes) + lanes),
-      versionWords(c.size[c.grid.columnAxis]) {
+      versionWords(c.spec.tile[c.grid.columnAxis]) {
   rows = allocateAround(
       b, c.op, b.index(boundOf(c, c.grid.rowAxis) * PlaneCount * planeWords),
       b.getI32Type());
@@ -58,7 +114,7 @@ SignTables::SignTables(TileContext &context)
 }
 
 bool SignTables::isUnsigned(Axis axis) const {
-  return c.tag.elementOf(factorOf(axis)).kind == Element::Unsigned;
+  return c.spec.elementOf(factorOf(axis)).kind == Element::Unsigned;
 }
 
 /// After its last step, the plane of magnitudes has the row's start.
@@ -229,7 +285,9 @@ void SignTables::fillVectors(Tile &tile, int64_t first, int64_t count,
 }
 
 /// Follows the factor's memory order, so that each line is read at once.
-void SignTables::fillColumns(Tile &tile) {
+void SignTables::beginOuter(const Piece &outer) {
+  Piece row = {b.index(0), 1};
+  Tile tile(c, c.formOf(row, outer), row, outer);
   Access *source = c.accessOf(factorOf(c.grid.columnAxis));
   if (!source || source->stride(k) != 1)
     return fillVectors(tile, 0, countOf(tile.columns), kDepth);
@@ -245,7 +303,7 @@ void SignTables::fillColumns(Tile &tile) {
 void SignTables::prefetchColumns() {
   Access *source = c.accessOf(factorOf(c.grid.columnAxis));
   Span runs = {k, steps * kDepth},
-       run = {c.tag.loop[c.grid.columnAxis], versionWords};
+       run = {c.spec.loop[c.grid.columnAxis], versionWords};
   SmallVector<Index> at = c.at;
   at[run.loop] = b.add(at[run.loop], b.index(run.size));
   if (source && source->stride(k) == 1)
@@ -262,7 +320,7 @@ void SignTables::prefetchColumns() {
                      run.size * bitsOf(source->stored) / 8);
 }
 
-Values SignTables::multiply(Tile &tile) {
+std::optional<Values> SignTables::multiply(Tile &tile) {
   prefetchColumns();
   auto noted = [&](Plane plane, Index step) -> Value {
     return b.make<memref::LoadOp>(rows, b.value(inRow(plane, step)));
@@ -288,6 +346,13 @@ Values SignTables::multiply(Tile &tile) {
   };
   return cover(b, b.ceilDiv(c.box.sizes[k], b.index(kDepth)), {}, {{1}}, starts,
                addStep);
+}
+
+std::unique_ptr<FamilyCode> makeSignTablesCode(TileContext &context) {
+  // Portable ops don't saturate.
+  if (context.expand)
+    return makeBroadcastCode(context);
+  return suitsTables(context) ? std::make_unique<SignTables>(context) : nullptr;
 }
 
 } // namespace deeptile
