@@ -229,6 +229,10 @@ struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
     inlineResources(getOperation(),
                     [](ShapedType type) { return type.getNumElements() == 1; });
     expandCompoundOps(getOperation());
+    getOperation()->walk([&](linalg::PackOp op) {
+      op.emitOpError("needs tensors and static tile sizes");
+      signalPassFailure();
+    });
     RewritePatternSet patterns(&getContext());
     // These go before upstream's patterns for powers, whose benefit is 8.
     patterns.add(widenPower<math::PowFOp>, /*benefit=*/20);

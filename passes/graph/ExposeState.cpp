@@ -192,6 +192,16 @@ static void exposeStores(func::FuncOp function) {
   }
 }
 
+/// Bufferization refuses a tensor that may share its memref with another, so
+/// each of those gets a copy.
+static void restrictTensor(ToTensorOp op) {
+  if (op.getRestrict() || !isa<RankedTensorType>(op.getType()))
+    return;
+  op.setRestrict(true);
+  op.setWritable(false);
+  copyForUsers(op, /*withContents=*/true);
+}
+
 namespace {
 
 struct ExposeStatePass : impl::ExposeStatePassBase<ExposeStatePass> {
@@ -199,6 +209,7 @@ struct ExposeStatePass : impl::ExposeStatePassBase<ExposeStatePass> {
     if (failed(lowerGlobals(getOperation())))
       return signalPassFailure();
     llvm::for_each(getOperation().getOps<func::FuncOp>(), exposeStores);
+    getOperation().walk(restrictTensor);
   }
 };
 

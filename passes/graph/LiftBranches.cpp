@@ -1,16 +1,19 @@
 //===- LiftBranches.cpp - From branches to structured loops ---------------===//
 //
 // Upstream can't free buffers in a loop that is made of branches, so a function
-// with tensors gets scf ops in their place.
+// with tensors gets scf ops in their place. So does one whose affine loops
+// carry tensors, which upstream can't bufferize.
 //
 //===----------------------------------------------------------------------===//
 
 #include "passes/Passes.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ControlFlowToSCF/ControlFlowToSCF.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/DialectConversion.h"
 #include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
@@ -48,6 +51,21 @@ static bool hasTensors(func::FuncOp function) {
       .wasInterrupted();
 }
 
+static LogicalResult lowerAffineLoops(func::FuncOp function) {
+  bool carries = false;
+  function.walk([&](affine::AffineYieldOp op) {
+    carries |= llvm::any_of(op.getOperandTypes(), llvm::IsaPred<TensorType>);
+  });
+  if (!carries)
+    return success();
+  RewritePatternSet patterns(function.getContext());
+  populateAffineToStdConversionPatterns(patterns);
+  ConversionTarget target(*function.getContext());
+  target.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
+  target.addIllegalDialect<affine::AffineDialect>();
+  return applyPartialConversion(function, target, std::move(patterns));
+}
+
 static LogicalResult lift(func::FuncOp function) {
   SmallVector<Region *> regions;
   function.walk([&](Region *region) {
@@ -72,7 +90,7 @@ namespace {
 struct LiftBranchesPass : impl::LiftBranchesPassBase<LiftBranchesPass> {
   void runOnOperation() override {
     for (auto function : getOperation().getOps<func::FuncOp>())
-      if (failed(lift(function)))
+      if (failed(lowerAffineLoops(function)) || failed(lift(function)))
         return signalPassFailure();
   }
 };

@@ -146,8 +146,15 @@ LogicalResult computeInDestinations(
       });
 }
 
-/// The uses that read or write `tensor`, or a tensor that may share its buffer.
-/// Those of `barrier`, and of what comes from that, are left out.
+/// Whether `op` may take a tensor's elements backwards.
+static bool mayReverse(Operation *op) {
+  auto slice = dyn_cast<tensor::ExtractSliceOp>(op);
+  return slice && llvm::any_of(slice.getStaticStrides(),
+                               [](int64_t stride) { return stride < 0; });
+}
+
+/// The uses that read, write or reverse `tensor`, or a tensor that may share
+/// its buffer. Those of `barrier`, and of what comes from that, are left out.
 static SmallVector<OpOperand *>
 listUses(Value tensor, const bufferization::AnalysisState &state,
          Value barrier = nullptr) {
@@ -160,7 +167,8 @@ listUses(Value tensor, const bufferization::AnalysisState &state,
     for (OpOperand &use : sharing[i].getUses()) {
       if (state.bufferizesToMemoryRead(use) ||
           state.bufferizesToMemoryWrite(use) ||
-          use.getOwner()->hasTrait<OpTrait::IsTerminator>())
+          use.getOwner()->hasTrait<OpTrait::IsTerminator>() ||
+          mayReverse(use.getOwner()))
         uses.push_back(&use);
       for (bufferization::AliasingValue alias : state.getAliasingValues(use))
         if (tensor.getParentRegion()->isAncestor(alias.value.getParentRegion()))
@@ -188,7 +196,9 @@ static bool disturbs(Operation *writer, ToTensorOp op,
   if (llvm::none_of(uses, isLate))
     return false;
   auto store = dyn_cast<StoreOp>(writer);
-  if (!store || store != write || store.getDest() != op.getBuffer())
+  if (!store || store != write || store.getDest() != op.getBuffer() ||
+      llvm::any_of(uses,
+                   [](OpOperand *use) { return mayReverse(use->getOwner()); }))
     return true;
   // What is stored over the whole memref is either there already or in a buffer
   // of its own. So it may be read afterwards, but not changed.

@@ -177,6 +177,16 @@ class Accepted(ProgramTest):
         for count, expected in [(-1, [-1, -2]), (0, [1, 2]), (2, [1, 2] * 3)]:
             self.assert_gives(source, [numbers(2), np.int32(count)], expected)
 
+    def test_affine_loops_may_carry_tensors(self):
+        source = f"""func.func @f(%x: {V}) -> {V} {{
+          %r = affine.for %i = 0 to 3 iter_args(%sum = %x) -> {V} {{
+            %next = arith.addf %sum, %x : {V}
+            affine.yield %next : {V}
+          }}
+          return %r : {V}
+        }}"""
+        self.assert_gives(source, [numbers(5)], 4 * numbers(5))
+
     def test_gather_and_scatter(self):
         whole, at = "tensor<4x3x?xf32>", "tensor<2x2xi64>"
         for parts, shape in [("tensor<2x3xf32>", (2, 3)), ("tensor<2x1x3x1xf32>", (2, 1, 3, 1))]:

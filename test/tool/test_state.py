@@ -91,6 +91,26 @@ class Memrefs(ProgramTest):
         }"""
         self.assert_gives(source, [numbers(100)], np.r_[1, 1:100])
 
+    def test_a_memref_is_reversed_in_place(self):
+        source = """func.func @f(%m: memref<99xf32>) {
+          %t = bufferization.to_tensor %m restrict : memref<99xf32> to tensor<99xf32>
+          %back = tensor.extract_slice %t[98] [99] [-1] : tensor<99xf32> to tensor<99xf32>
+          bufferization.materialize_in_destination %back in writable %m
+            : (tensor<99xf32>, memref<99xf32>) -> ()
+          return
+        }"""
+        self.assert_gives(source, [numbers(99)], numbers(99)[::-1])
+
+    def test_two_tensors_may_come_from_one_memref(self):
+        source = f"""func.func @f(%m: {M}, %v: f32) -> ({T}, {T}) {{
+          %c0 = arith.constant 0 : index
+          %first = {view("%m", "writable")}
+          %second = {view("%m", "")}
+          %new = tensor.insert %v into %first[%c0, %c0] : {T}
+          return %new, %second : {T}, {T}
+        }}"""
+        self.assert_gives(source, [X, np.float32(7)], np.where(X == 1, 7, X), X)
+
     def test_a_stored_value_is_not_updated_in_its_memref(self):
         source = f"""func.func @f(%m: {M}, %y: {T}, %v: f32) -> {T} {{
           %c0 = arith.constant 0 : index

@@ -88,3 +88,44 @@ func.func @address_taken(%x: tensor<8xf32>) {
   return
 }
 func.func private @consume(index)
+
+// A cache is updated where it is, and read from there.
+// CHECK-LABEL: func @cache
+// CHECK-NOT: memref<512x8xf32> to memref<512x8xf32>
+// CHECK: linalg.matvec ins(%arg0,
+func.func @cache(%cache: memref<512x8xf32>, %row: tensor<8xf32>, %at: index, %y: tensor<512xf32>) -> tensor<512xf32> {
+  %old = bufferization.to_tensor %cache restrict writable : memref<512x8xf32> to tensor<512x8xf32>
+  %new = tensor.insert_slice %row into %old[%at, 0] [1, 8] [1, 1] : tensor<8xf32> into tensor<512x8xf32>
+  bufferization.materialize_in_destination %new in writable %cache : (tensor<512x8xf32>, memref<512x8xf32>) -> ()
+  %r = linalg.matvec ins(%new, %row : tensor<512x8xf32>, tensor<8xf32>) outs(%y : tensor<512xf32>) -> tensor<512xf32>
+  return %r : tensor<512xf32>
+}
+
+// A chain that is analyzed in pieces still needs only its one buffer.
+// CHECK-LABEL: func @long_chain
+// CHECK: memref.alloc
+// CHECK-NOT: memref.alloc
+// CHECK: return
+func.func @long_chain(%x0: tensor<8xf32>) -> tensor<8xf32> {
+  %x1 = math.exp %x0 : tensor<8xf32>
+  %x2 = math.exp %x1 : tensor<8xf32>
+  %x3 = math.exp %x2 : tensor<8xf32>
+  %x4 = math.exp %x3 : tensor<8xf32>
+  %x5 = math.exp %x4 : tensor<8xf32>
+  %x6 = math.exp %x5 : tensor<8xf32>
+  %x7 = math.exp %x6 : tensor<8xf32>
+  %x8 = math.exp %x7 : tensor<8xf32>
+  %x9 = math.exp %x8 : tensor<8xf32>
+  %x10 = math.exp %x9 : tensor<8xf32>
+  %x11 = math.exp %x10 : tensor<8xf32>
+  %x12 = math.exp %x11 : tensor<8xf32>
+  %x13 = math.exp %x12 : tensor<8xf32>
+  %x14 = math.exp %x13 : tensor<8xf32>
+  %x15 = math.exp %x14 : tensor<8xf32>
+  %x16 = math.exp %x15 : tensor<8xf32>
+  %x17 = math.exp %x16 : tensor<8xf32>
+  %x18 = math.exp %x17 : tensor<8xf32>
+  %x19 = math.exp %x18 : tensor<8xf32>
+  %x20 = math.exp %x19 : tensor<8xf32>
+  return %x20 : tensor<8xf32>
+}

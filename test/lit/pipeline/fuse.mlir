@@ -80,3 +80,17 @@ func.func @transposed_result(%x: tensor<8x2xf32>, %w: tensor<2x4xf32>) -> tensor
   %y = linalg.transpose ins(%product : tensor<8x4xf32>) outs(%empty : tensor<4x8xf32>) permutation = [1, 0]
   return %y : tensor<4x8xf32>
 }
+
+// Fusing a value that is read in two ways would double the body at each step.
+// CHECK-LABEL: func @read_in_two_ways
+// CHECK-COUNT-2: arith.addf
+// CHECK-NOT: arith.addf
+// CHECK: return
+func.func @read_in_two_ways(%x: tensor<8x8xf32>) -> tensor<8x8xf32> {
+  %e = tensor.empty() : tensor<8x8xf32>
+  %xt = linalg.transpose ins(%x : tensor<8x8xf32>) outs(%e : tensor<8x8xf32>) permutation = [1, 0]
+  %y = linalg.add ins(%x, %xt : tensor<8x8xf32>, tensor<8x8xf32>) outs(%e : tensor<8x8xf32>) -> tensor<8x8xf32>
+  %yt = linalg.transpose ins(%y : tensor<8x8xf32>) outs(%e : tensor<8x8xf32>) permutation = [1, 0]
+  %z = linalg.add ins(%y, %yt : tensor<8x8xf32>, tensor<8x8xf32>) outs(%e : tensor<8x8xf32>) -> tensor<8x8xf32>
+  return %z : tensor<8x8xf32>
+}
