@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-BEGIN, END = "<!-- bench/run writes from here -->", "<!-- to here -->"
 
 
 def positive(text: str) -> int:
@@ -29,13 +28,12 @@ def regex(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(str(error)) from error
 
 
-def make_parser(program: str, description: str, page: str) -> argparse.ArgumentParser:
+def make_parser(program: str, description: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog=program, description=description)
-    scope = parser.add_mutually_exclusive_group()
-    scope.add_argument(
+    parser.add_argument(
         "filter", nargs="?", type=regex, default=regex(""), help="a regular expression for names"
     )
-    scope.add_argument("--publish", action="store_true", help=f"run all, and update docs/{page}")
+    parser.add_argument("--publish", action="store_true", help="write this CPU's page of results")
     parser.add_argument(
         "--threads",
         type=thread_counts,
@@ -43,6 +41,26 @@ def make_parser(program: str, description: str, page: str) -> argparse.ArgumentP
         help="thread counts, such as 1,8 (default: one, then all)",
     )
     return parser
+
+
+def parse_arguments(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Only a whole run, with every setting at its default, may be published."""
+    arguments = parser.parse_args()
+    changed = [
+        name
+        for name, value in vars(arguments).items()
+        if name not in ("publish", "keep") and value != parser.get_default(name)
+    ]
+    if arguments.publish and changed:
+        parser.error(f"--publish needs a whole run, so leave out: {', '.join(changed)}")
+    return arguments
+
+
+def host_cpu() -> str:
+    """LLVM's name for it, such as znver5."""
+    return (
+        subprocess.check_output(["llc-22", "--version"], text=True).split("Host CPU:")[1].split()[0]
+    )
 
 
 def describe_machine() -> str:
@@ -72,8 +90,12 @@ def write_whole(path: Path, text: str) -> None:
     partial.replace(path)
 
 
-def publish(page: str, results: str) -> None:
-    """Replaces what stands between the markers of docs/`page`."""
-    path = ROOT / "docs" / page
-    text = path.read_text(encoding="utf-8")
-    write_whole(path, f"{text[: text.index(BEGIN)]}{BEGIN}\n\n{results}\n{text[text.index(END) :]}")
+def page_of(benchmark: str) -> Path:
+    return ROOT / f"docs/results/{benchmark}-{host_cpu()}.md"
+
+
+def publish(benchmark: str, method: str, results: str) -> None:
+    """Writes this CPU's page of results, which links to the page `method`."""
+    heading = f"# {benchmark.capitalize()} on {host_cpu()}"
+    source = f"The benchmark writes this page. [{method}](../{method}) says how to read it."
+    write_whole(page_of(benchmark), f"{heading}\n\n{source}\n\n{results}")

@@ -1,6 +1,6 @@
-//===- Blas.cpp - Steps that call OpenBLAS and libxsmm --------------------===//
+//===- Blas.cpp - Steps that call a BLAS-like routine ---------------------===//
 //
-// Both multiply one pair of matrices, so a batch is a loop around the call,
+// Each multiplies one pair of matrices, so a batch is a loop around the call,
 // shared among the threads.
 //
 //===----------------------------------------------------------------------===//
@@ -10,6 +10,7 @@
 #include <cblas.h>
 #include <libxsmm.h>
 #include <omp.h>
+#include <oneapi/dnnl/dnnl.h>
 
 namespace deeptile::bench {
 namespace {
@@ -140,6 +141,15 @@ Step openBlasProduct(const Operands &operands) {
   if (type == jit::kComplexF64)
     return complexStep<double>(product, cblas_zgemm);
   return nullptr;
+}
+
+Step oneDnnGemm(const Operands &operands) {
+  const Product p(operands);
+  return overBatch(p.c.count, [=](int64_t i) {
+    dnnl_sgemm(p.a.transposed ? 'T' : 'N', p.b.transposed ? 'T' : 'N', p.c.rows,
+               p.c.columns, p.a.columns, 1, p.a.at<float>(i), p.a.leading,
+               p.b.at<float>(i), p.b.leading, 0, p.c.at<float>(i), p.c.leading);
+  });
 }
 
 Step libxsmmProduct(const Operands &operands) {

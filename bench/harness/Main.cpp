@@ -141,7 +141,7 @@ public:
       if (llvm::is_contained(steps, nullptr))
         continue;
       llvm::Error wrong = check(steps, toBuffer(contender.output));
-      bool saturates = wrong && contender.maySaturate;
+      bool saturates = wrong && contender.maySaturate && oneDnnSaturates();
       if (saturates)
         llvm::consumeError(std::move(wrong));
       else
@@ -170,6 +170,7 @@ private:
   Step makeStep(const StepDescription &description) const {
     static const std::map<std::string, Step (*)(const Operands &)> peers{
         {"onednn.product", oneDnnProduct},
+        {"onednn.gemm", oneDnnGemm},
         {"onednn.reorder", oneDnnReorder},
         {"onednn.softmax", oneDnnSoftmax},
         {"openblas.product", openBlasProduct},

@@ -101,6 +101,13 @@ Step oneDnnProduct(const Operands &operands) {
   return toStep(dnnl::matmul(choice), arguments);
 }
 
+bool oneDnnSaturates() {
+  // These are the x86 CPUs without VNNI.
+  return llvm::is_contained({dnnl::cpu_isa::sse41, dnnl::cpu_isa::avx,
+                             dnnl::cpu_isa::avx2, dnnl::cpu_isa::avx512_core},
+                            dnnl::get_effective_cpu_isa());
+}
+
 Step oneDnnReorder(const Operands &operands) {
   return reorder(toMemory(operands["a"]), toMemory(operands["c"]));
 }

@@ -38,6 +38,10 @@ struct Operands {
 
 /// Takes "bias", "aZero" and "bZero" (zero points) too, where they are given.
 Step oneDnnProduct(const Operands &operands);
+/// Through dnnl_sgemm, which is often faster than the primitive above.
+Step oneDnnGemm(const Operands &operands);
+/// Whether oneDNN adds pairs of int8 products with saturation on this CPU.
+bool oneDnnSaturates();
 /// Copies "a" to "c".
 Step oneDnnReorder(const Operands &operands);
 /// Along the last dimension of "c", in place.

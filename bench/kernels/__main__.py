@@ -9,7 +9,16 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from bench.report import ROOT, describe_machine, make_parser, positive, publish, write_whole
+from bench.report import (
+    ROOT,
+    describe_machine,
+    make_parser,
+    page_of,
+    parse_arguments,
+    positive,
+    publish,
+    write_whole,
+)
 
 from .contraction import Contraction
 from .layers import Attention, Perceptron
@@ -18,7 +27,6 @@ from .results import Result, chart, tables
 
 Workload = Contraction | Perceptron | Attention
 
-PAGE = "performance.md"
 HARNESS = ROOT / "build/bin/deep-tile-bench"
 TURN_SECONDS = 0.01  # Short, so that some turns escape whatever else the machine is doing.
 PEAK_TURNS = 40
@@ -78,10 +86,10 @@ def describe_peers() -> str:
 
 
 def main() -> None:
-    parser = make_parser("bench/run", __doc__, PAGE)
+    parser = make_parser("bench/run", __doc__)
     parser.add_argument("--workloads", type=Path, default=ROOT / "bench/workloads.toml")
     parser.add_argument("--turns", type=positive, default=7, help="per contender (default: 7)")
-    arguments = parser.parse_args()
+    arguments = parse_arguments(parser)
     workloads = [
         (family, workload)
         for family, workload in read_workloads(arguments.workloads)
@@ -104,11 +112,14 @@ def main() -> None:
         peaks = {threads: max(peak, measure_peak(threads)) for threads, peak in peaks.items()}
         text = f"{describe_machine()} {describe_peers()}\n\n{tables(results, peaks)}"
         published = arguments.publish and not failures
-        picture = ROOT / ("docs" if published else "build") / "performance.svg"
+        picture = (
+            page_of("kernels").with_suffix(".svg") if published else ROOT / "build/kernels.svg"
+        )
         write_whole(picture, chart(results))
         print(f"\n{text}\nThe chart is in {picture}")
         if published:
-            publish(PAGE, f"![Speed over each peer, by family]({picture.name})\n\n{text}")
+            figure = f"![Speed over each peer, by family]({picture.name})"
+            publish("kernels", "performance.md", f"{figure}\n\n{text}")
     if failures:
         sys.exit(f"error: {failures} of {len(workloads)} workloads failed")
 

@@ -73,7 +73,7 @@ class Contender:
     name: str
     steps: list[Step]
     output: Operand
-    may_saturate: bool = False  # A wrong result is reported, but is no error.
+    may_saturate: bool = False  # On a CPU without VNNI, a wrong result is only reported.
 
 
 def step(call: str, views: dict[str, Operand], **settings: object) -> Step:

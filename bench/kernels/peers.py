@@ -85,11 +85,13 @@ def enter_onednn(job: Job, product: Product) -> None:
                 before.append(step("onednn.reorder", {"a": matrices.ordered, "c": copy}))
     for name, zero in zip(("aZero", "bZero"), product.zero_points or (), strict=False):
         views[name] = job.copy("i32", np.array([zero]))
-    multiply = step("onednn.product", views, unsigned_a=views["a"].element == "u8")
-    # Without VNNI, oneDNN adds pairs of int8 products with saturation.
-    saturates = views["b"].element == "i8"
-    steps = [*before, multiply, *after]
-    job.contenders.append(Contender("oneDNN", steps, product.operands[2], saturates))
+    multiplications = [step("onednn.product", views, unsigned_a=views["a"].element == "u8")]
+    if all(view.element == "f32" for view in views.values()):
+        multiplications.append(step("onednn.gemm", views))
+    is_int8 = views["b"].element == "i8"
+    for multiply in multiplications:
+        steps = [*before, multiply, *after]
+        job.contenders.append(Contender("oneDNN", steps, product.operands[2], is_int8))
 
 
 def enter_blas(job: Job, product: Product) -> None:

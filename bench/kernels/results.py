@@ -15,6 +15,7 @@ from .peers import PEERS
 
 # These show that no form or type falls off a cliff, and stay out of the overall mean.
 COVERAGE_FAMILIES = {"forms", "types"}
+FASTEST = "fastest peer"
 COLOURS = dict(zip(PEERS, ["#0072b2", "#e69f00", "#009e73"], strict=False))
 
 
@@ -30,13 +31,17 @@ class Result:
     saturated: set[str]  # The peers whose result was wrong.
 
     def ratio(self, peer: str) -> float:
-        return self.rates[OURS] / self.rates[peer]
+        return self.rates[OURS] / self.peer_rates()[peer]
+
+    def peer_rates(self) -> dict[str, float]:
+        rates = {peer: self.rates[peer] for peer in PEERS if peer in self.rates}
+        return rates | ({FASTEST: max(rates.values())} if rates else {})
 
 
 def ratios_by_family(results: list[Result], threads: int, peer: str) -> dict[str, list[float]]:
     ratios: dict[str, list[float]] = {}
     for result in results:
-        if result.threads == threads and peer in result.rates:
+        if result.threads == threads and peer in result.peer_rates():
             ratios.setdefault(result.family, []).append(result.ratio(peer))
     return ratios
 
@@ -53,17 +58,18 @@ def plural(threads: int) -> str:
     return f"{threads} thread{'s' * (threads > 1)}"
 
 
-def family_table(results: list[Result]) -> str:
-    overall = "all but forms and types"
-    rows = {family: {"Family": family} for family in [*families(results), overall]}
-    for threads in thread_counts(results):
-        for peer in PEERS:
-            ratios = ratios_by_family(results, threads, peer)
-            means = {family: statistics.geometric_mean(each) for family, each in ratios.items()}
-            if counted := [means[family] for family in means.keys() - COVERAGE_FAMILIES]:
-                means[overall] = statistics.geometric_mean(counted)
-            for family, row in rows.items():
-                row[f"{peer}, {threads}"] = f"{means[family]:.2f}" if family in means else ""
+def family_table(results: list[Result], threads: int) -> str:
+    summaries = ["mean of the families", "median workload", "slowest workload"]
+    rows = {name: {"Family": name} for name in [*families(results), *summaries]}
+    for peer in [*PEERS, FASTEST]:
+        ratios = ratios_by_family(results, threads, peer)
+        figures = {family: statistics.geometric_mean(each) for family, each in ratios.items()}
+        if counted := ratios.keys() - COVERAGE_FAMILIES:
+            every = [ratio for family in counted for ratio in ratios[family]]
+            mean = statistics.geometric_mean(figures[family] for family in counted)
+            figures |= zip(summaries, [mean, statistics.median(every), min(every)], strict=True)
+        for name, row in rows.items():
+            row[peer] = f"{figures[name]:.2f}" if name in figures else ""
     return markdown_table(list(rows.values()))
 
 
@@ -78,15 +84,13 @@ def workload_row(result: Result, peak: float) -> dict[str, str]:
 
 
 def tables(results: list[Result], peaks: dict[int, float]) -> str:
-    parts = [
-        "### By family\n",
-        "DeepTile's speed over each peer's, by thread count: geometric means.\n",
-        family_table(results),
-    ]
+    parts = []
+    for threads in thread_counts(results):
+        parts += [f"## By family, {plural(threads)}\n", family_table(results, threads)]
     for threads in thread_counts(results):
         rows = [workload_row(each, peaks[threads]) for each in results if each.threads == threads]
         parts += [
-            f"### Each workload, {plural(threads)}\n",
+            f"## Each workload, {plural(threads)}\n",
             f"The f32 multiply-add peak is {peaks[threads]:.1f} GFLOP/s.\n",
             markdown_table(rows),
         ]

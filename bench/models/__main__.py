@@ -1,6 +1,5 @@
 """Checks real models against PyTorch, and times DeepTile beside PyTorch, ONNX Runtime and IREE."""
 
-import argparse
 import itertools
 import multiprocessing
 import os
@@ -13,14 +12,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.report import ROOT, describe_machine, make_parser, markdown_table, publish
+from bench.report import (
+    ROOT,
+    describe_machine,
+    make_parser,
+    markdown_table,
+    parse_arguments,
+    publish,
+)
 
 from . import contenders
 from .cases import CASES
 from .compilation import Step, compile_model
 from .contenders import CONTENDERS, OURS, Job
 
-PAGE = "models.md"
 TOLERANCE = 1e-4  # Of the largest output.
 ROUNDS = 3
 PLUGIN = ROOT / "build/lib/libDeepTile.so"
@@ -79,20 +84,19 @@ def row(result: Result) -> dict[str, str]:
 def summary(results: list[Result]) -> str:
     text = f"{describe_machine()}\n\n{markdown_table([row(result) for result in results])}"
     if len(results[0].seconds) > 1:
-        mean = statistics.geometric_mean(result.speedup() for result in results)
-        text += f"\nGeometric mean over the fastest peer of each row: {mean:.2f}x.\n"
+        ratios = [result.speedup() for result in results]
+        text += (
+            f"\nOver the fastest peer of each row: {statistics.geometric_mean(ratios):.2f}x on "
+            f"geometric mean, and {statistics.median(ratios):.2f}x in the median row.\n"
+        )
     return text
 
 
-def parse_arguments() -> argparse.Namespace:
-    parser = make_parser("bench/run models", __doc__, PAGE)
+def main() -> None:
+    parser = make_parser("bench/run models", __doc__)
     parser.add_argument("--alone", action="store_true", help="leave the peers out")
     parser.add_argument("--keep", type=Path, help="a folder for the libraries and their IR")
-    return parser.parse_args()
-
-
-def main() -> None:
-    arguments = parse_arguments()
+    arguments = parse_arguments(parser)
     cases = [case for case in CASES if arguments.filter.search(case.name)]
     if not cases:
         sys.exit(f"error: the filter matches none of {', '.join(case.name for case in CASES)}")
@@ -109,7 +113,7 @@ def main() -> None:
     text = summary(results)
     print(f"\n{text}", end="")
     if arguments.publish:
-        publish(PAGE, text)
+        publish("models", "models.md", text)
 
 
 if __name__ == "__main__":
