@@ -304,34 +304,30 @@ static LogicalResult orderLoops(GenericOp op, PatternRewriter &rewriter) {
   return linalg::interchangeGenericOp(rewriter, op, order);
 }
 
-/// Upstream's rewrites drop an op's discardable attributes but keep its
-/// location, so pinned plans ride through the pass inside that.
-constexpr StringLiteral kCarried = "deep_tile.carried";
+/// Upstream's rewrites drop an op's discardable attributes, but copy those of
+/// its body. So during this pass a contraction's pins are on its addition.
+constexpr StringLiteral kPinsAttr = "deep_tile.pins";
+
+static Operation *additionOf(linalg::LinalgOp contraction) {
+  return contraction.getBlock()->getTerminator()->getOperand(0).getDefiningOp();
+}
 
 static void generalize(linalg::LinalgOp op) {
   if (!op.hasPureTensorSemantics() || isa<linalg::FillOp>(op))
     return;
-  NamedAttrList attributes(op->getDiscardableAttrDictionary());
-  attributes.erase(linalg::LinalgDialect::kMemoizedIndexingMapsAttrName);
+  NamedAttrList pins(op->getDiscardableAttrDictionary());
+  pins.erase(linalg::LinalgDialect::kMemoizedIndexingMapsAttrName);
+  if (!pins.empty() && isContraction(op))
+    additionOf(op)->setAttr(kPinsAttr, pins.getDictionary(op.getContext()));
   IRRewriter rewriter(op);
-  if (!attributes.empty() && isContraction(op)) {
-    const NamedAttribute carried(kCarried,
-                                 attributes.getDictionary(op.getContext()));
-    op->setLoc(FusedLoc::get(op.getContext(), {op.getLoc()},
-                             rewriter.getDictionaryAttr(carried)));
-  }
   (void)linalg::generalizeNamedOp(rewriter, op);
 }
 
-static void restoreAttributes(Operation *op) {
-  auto loc = dyn_cast<FusedLocWith<DictionaryAttr>>(op->getLoc());
-  auto carried =
-      loc ? loc.getMetadata().getAs<DictionaryAttr>(kCarried) : nullptr;
-  if (!carried)
-    return;
-  op->setLoc(loc.getLocations().front());
-  if (op->getNumResults() == 1 && isProduct(op->getResult(0)))
-    op->setDiscardableAttrs(carried);
+static void restorePins(Operation *addition) {
+  auto pins = cast_or_null<DictionaryAttr>(addition->removeAttr(kPinsAttr));
+  auto op = dyn_cast_or_null<GenericOp>(addition->getParentOp());
+  if (pins && op && isContraction(op))
+    op->setDiscardableAttrs(pins);
 }
 
 /// Where dropping unit loops would leave a window's index as a single loop,
@@ -431,7 +427,7 @@ struct FusePass : impl::FusePassBase<FusePass> {
     patterns.add(reshapeResource<tensor::ExpandShapeOp>);
     patterns.add(reshapeResource<tensor::CollapseShapeOp>);
     simplify(root, std::move(patterns));
-    root->walk(restoreAttributes);
+    root->walk(restorePins);
   }
 };
 

@@ -75,7 +75,10 @@ class Layouts(ProgramTest):
             plain, tiled = numbers(*shape), numbers(*outer, 4, 2 + 2 * order[1])
             expected, unpacked = np.zeros_like(tiled), np.zeros_like(plain)
             for at in np.ndindex(shape):
-                place = (*(i % size for i, size in zip(at, outer, strict=True)), *np.take(at, order))
+                place = (
+                    *(i % size for i, size in zip(at, outer, strict=True)),
+                    *np.take(at, order),
+                )
                 expected[place], unpacked[at] = plain[at], tiled[place]
             with self.subTest(shape=shape, order=order):
                 self.assert_gives(source, [plain, tiled], expected, unpacked)
@@ -120,7 +123,9 @@ class Numerics(ProgramTest):
               return %r : {y}
             }}""".replace("T", element)
             with self.subTest(body=body, element=element):
-                self.assert_gives(source, [make(np.ones((4096, 3))), make(np.zeros(3))], [total] * 3)
+                self.assert_gives(
+                    source, [make(np.ones((4096, 3))), make(np.zeros(3))], [total] * 3
+                )
 
     def test_half_precision_windows_do_not_stall(self):
         x, w, y = (type_of([size], "bf16") for size in (1026, 1024, 3))
@@ -190,7 +195,8 @@ class Accepted(ProgramTest):
     def test_gather_and_scatter(self):
         whole, at = "tensor<4x3x?xf32>", "tensor<2x2xi64>"
         for parts, shape in [("tensor<2x3xf32>", (2, 3)), ("tensor<2x1x3x1xf32>", (2, 1, 3, 1))]:
-            source = f"""func.func @f(%x: {whole}, %at: {at}, %new: {parts}) -> ({parts}, {whole}) {{
+            source = f"""
+            func.func @f(%x: {whole}, %at: {at}, %new: {parts}) -> ({parts}, {whole}) {{
               %g = tensor.gather %x[%at] gather_dims([0, 2]) : ({whole}, {at}) -> {parts}
               %s = tensor.scatter %new into %x[%at] scatter_dims([0, 2]) unique
                 : ({parts}, {whole}, {at}) -> {whole}

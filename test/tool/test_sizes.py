@@ -113,7 +113,8 @@ CASES = {
         function(
             f"%x: {V}, %at: tensor<2x1xi32>",
             "tensor<2xf32>",
-            f"%r = tensor.gather %x[%at] gather_dims([0]) : ({V}, tensor<2x1xi32>) -> tensor<2xf32>",
+            f"%r = tensor.gather %x[%at] gather_dims([0])"
+            f" : ({V}, tensor<2x1xi32>) -> tensor<2xf32>",
         ),
         [numbers(4), np.array([[3], [0]], "int32")],
         [4, 1],
@@ -143,6 +144,11 @@ class Sizes(ProgramTest):
 
 
 if __name__ == "__main__":
-    arrays = [numbers(3, 5), numbers(2, 4), numbers(3, 4), np.memmap("out", "float32", shape=(3, 4))]
+    arrays = [
+        numbers(3, 5),
+        numbers(2, 4),
+        numbers(3, 4),
+        np.memmap("out", "float32", shape=(3, 4)),
+    ]
     words = [word for array in arrays for word in (array.ctypes.data, *array.shape)]
     ctypes.CDLL("./f.so").f(*map(ctypes.c_int64, words))

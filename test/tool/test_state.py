@@ -148,7 +148,8 @@ class Tensors(ProgramTest):
             self.assert_gives(source, [X, np.float32(7)], *expected)
 
     def test_a_writable_argument_is_read_before_it_is_overwritten(self):
-        source = f"""func.func @f(%x: {T} {{bufferization.writable = true}}, %y: {T}) -> ({T}, {T}) {{
+        source = f"""
+        func.func @f(%x: {T} {{bufferization.writable = true}}, %y: {T}) -> ({T}, {T}) {{
           {square("%x")}
           %stored = {STORE} %y in %x : ({T}, {T}) -> {T}
           %r = arith.negf %product : {T}
