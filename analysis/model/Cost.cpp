@@ -132,11 +132,18 @@ Estimate estimate(const Problem &problem, const Target &target,
     result.workingSets[1][operand] =
         traffic.workingSet(operand, s.innerLoopsAt);
     result.workingSets[2][operand] = traffic.workingSet(operand, s.tileLoopsAt);
-    if (std::optional<int> at = s.searchAt[operand]) {
-      Flow flow = traffic.ofSearches(operand, *at);
+    if (std::optional<int> at = s.scanAt[operand]) {
+      const PackedLayout &sums = s.scanLayout;
+      Sizes box = largestBox(problem, s, *at);
+      auto bytes = static_cast<double>(sums.elementBytes);
+      for (int i = 0; i < sums.rank; ++i)
+        bytes *= static_cast<double>(box[sums.order[i]]);
+      result.scratchBytes += bytes;
+      result.blockBytes += bytes;
+      Flow flow = traffic.ofScans(operand, *at);
       cycles[Bound::Packing] +=
           overlap(traffic.countBoxes(*at) *
-                      searchCycles(problem, target, s, operand, s.boxAt(*at)),
+                      scanCycles(problem, target, s, operand, s.boxAt(*at)),
                   flow.transferred() + flow.stalls);
     }
     if (!s.hasScratch(operand))

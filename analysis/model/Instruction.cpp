@@ -3,6 +3,7 @@
 #include "analysis/model/Instruction.h"
 
 #include <algorithm>
+#include <string_view>
 
 namespace deeptile {
 
@@ -14,7 +15,7 @@ const std::vector<Instruction> &instructionTable() {
   constexpr auto fused = Instruction::Fused, separate = Instruction::Separate,
                  halves = Instruction::Halves, pairSums = Instruction::PairSums,
                  accumulate = Instruction::Accumulate,
-                 tables = Instruction::Tables;
+                 offset = Instruction::Offset, tables = Instruction::Tables;
   // clang-format off
   static const std::vector<Instruction> table = {
     // id, name, feature, bits, lhs, rhs, sum, rows, depth, form, per cycle, latency, intrinsic, mnemonic
@@ -32,10 +33,14 @@ const std::vector<Instruction> &instructionTable() {
     {26, "avx2-u8-i8", "avx2", 256, u8, i8, i32, 1, 4, tables, 0.96, 1, "llvm.x86.avx2.pmadd.ub.sw", "vpmaddubsw"},
     {9, "avxvnni-i16", "avxvnni", 256, i16, i16, i32, 1, 2, accumulate, 2, 5, "llvm.x86.avx512.vpdpwssd.256", "vpdpwssd"},
     {10, "avxvnni-u8-i8", "avxvnni", 256, u8, i8, i32, 1, 4, accumulate, 2, 5, "llvm.x86.avx512.vpdpbusd.256", "vpdpbusd"},
+    {28, "avxvnni-i8", "avxvnni", 256, i8, i8, i32, 1, 4, offset, 2, 5, "llvm.x86.avx512.vpdpbusd.256", "vpdpbusd"},
+    {29, "avxvnni-u8", "avxvnni", 256, u8, u8, i32, 1, 4, offset, 2, 5, "llvm.x86.avx512.vpdpbusd.256", "vpdpbusd"},
     {27, "avx512-bf16-halves", "avx512bw", 512, bf16, bf16, f32, 1, 2, halves, 1, 8, "", "vfmadd"},
     {11, "avx512-i16", "avx512bw", 512, i16, i16, i32, 1, 2, pairSums, 1, 1, "llvm.x86.avx512.pmaddw.d.512", "vpmaddwd"},
     {12, "avx512vnni-i16", "avx512vnni", 512, i16, i16, i32, 1, 2, accumulate, 2, 4, "llvm.x86.avx512.vpdpwssd.512", "vpdpwssd"},
     {13, "avx512vnni-u8-i8", "avx512vnni", 512, u8, i8, i32, 1, 4, accumulate, 2, 4, "llvm.x86.avx512.vpdpbusd.512", "vpdpbusd"},
+    {30, "avx512vnni-i8", "avx512vnni", 512, i8, i8, i32, 1, 4, offset, 2, 4, "llvm.x86.avx512.vpdpbusd.512", "vpdpbusd"},
+    {31, "avx512vnni-u8", "avx512vnni", 512, u8, u8, i32, 1, 4, offset, 2, 4, "llvm.x86.avx512.vpdpbusd.512", "vpdpbusd"},
     {14, "avx512-bf16", "avx512bf16", 512, bf16, bf16, f32, 1, 2, accumulate, 1.1, 8, "llvm.x86.avx512bf16.dpbf16ps.512", "vdpbf16ps"},
 
     {15, "neon-f32", "neon", 128, f32, f32, f32, 1, 1, fused, 2, 4, "", "fmla"},
@@ -53,7 +58,10 @@ const std::vector<Instruction> &instructionTable() {
 }
 
 bool Instruction::runsOn(const Target &target) const {
-  return (*feature == '\0' || target.has(feature)) &&
+  // AVX-512 has the same instructions at 256 bits, in another encoding.
+  bool hasTwin = std::string_view(feature) == "avxvnni" &&
+                 target.has("avx512vnni") && target.has("avx512vl");
+  return (*feature == '\0' || target.has(feature) || hasTwin) &&
          (vectorBits == 0 || vectorBits == target.vectorBits);
 }
 

@@ -31,7 +31,12 @@ struct Instruction {
     Separate, ///< a multiplication, then an addition
     PairSums, ///< sum + intrinsic(lhs, rhs)
     Accumulate, ///< intrinsic(sum, lhs, rhs)
-    Tables      ///< an intrinsic that saturates, made exact by sign tables
+    /// The same, with an intrinsic for unsigned times signed bytes. Flipping
+    /// the top bit of b gives it the other sign, and adds 128 to a signed b or
+    /// takes 128 from an unsigned one. The kernel then corrects its sums by 128
+    /// times the sum of a along K, which the nest provides.
+    Offset,
+    Tables ///< an intrinsic that saturates, made exact by sign tables
   };
 
   /// Names the row in pinned plans, so it never changes and is never reused.
@@ -71,10 +76,10 @@ struct Instruction {
   /// Registers that an operand becomes, and the operations that this takes.
   int64_t operandRegisters() const { return form == Halves ? 2 : 1; }
   int64_t operandOperations() const { return form == Halves ? 2 : 0; }
-  /// Registers that hold neither sums nor operands: for those products, or for
-  /// a mask and the word that is being split.
+  /// Registers that hold neither sums nor operands: for those products, for
+  /// a mask and the word that is being split, or for the offset.
   int64_t reservedRegisters() const {
-    return form == Halves ? 2 : scratchRegisters();
+    return form == Halves ? 2 : form == Offset ? 1 : scratchRegisters();
   }
   /// Whether it has a form with vectors along K.
   bool sumsAlongK() const { return rows == 1 && form != Tables; }

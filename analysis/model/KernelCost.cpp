@@ -53,10 +53,12 @@ constexpr double kCopyEntryCycles = 4.2;
 /// Cycles for each sum that goes to a line of C all by itself.
 constexpr double kScatterCycles = 16;
 
-/// A search for denormals takes this many operations for each vector, and this
-/// many cycles to reduce the last vector to its answer.
-constexpr double kSearchOperations = 3, kSearchEndCycles = 20;
-constexpr int64_t kSearchTailPieces = 4;
+/// A search for denormals takes this many operations for each vector, and a sum
+/// this many for each vector of widened elements.
+constexpr double kSearchOperations = 3, kSumOperations = 2;
+/// Cycles to reduce the last vector to one number.
+constexpr double kScanEndCycles = 20;
+constexpr int64_t kScanTailPieces = 4;
 
 /// The instructions that bring one operand into a register.
 struct Fetch {
@@ -114,7 +116,10 @@ public:
   KernelModel(const Problem &problem, const Target &target, const Schedule &s)
       : problem(problem), target(target), s(s), grid(s.grid),
         tile(s.kernel.tile), row(fetch(factorOf(grid.rowAxis))),
-        column(fetch(factorOf(grid.columnAxis))) {}
+        column(fetch(factorOf(grid.columnAxis))) {
+    if (std::optional<Operand> factor = s.kernel.offsetFactor())
+      ++(ownAxis(*factor) == grid.rowAxis ? row : column).operations;
+  }
 
   double total() const;
 
@@ -351,24 +356,26 @@ double copyCycles(const Problem &problem, const Target &target,
   return elements * (perElement + kCopyEntryCycles / volume);
 }
 
-double searchCycles(const Problem &problem, const Target &target,
-                    const Schedule &s, Operand factor, const Sizes &box) {
+double scanCycles(const Problem &problem, const Target &target,
+                  const Schedule &s, Operand factor, const Sizes &box) {
   const Factor &source = problem.factor(factor);
   int along = s.strideOrder[factor].front();
   double runs = 1;
   for (int d : s.strideOrder[factor])
     runs *= d == along ? 1 : static_cast<double>(box[d]);
+  bool sums = s.instruction.form == Instruction::Offset;
+  int64_t bytes = sums ? problem.sum.bytes() : source.storedBytes;
   // A dynamic run ends in a few pieces of less than a vector.
-  int64_t vectors =
-      ceilDiv(box[along] * source.storedBytes, target.vectorBytes()) +
-      (problem.dims[along].dynamic ? kSearchTailPieces : 0);
-  double perRun = problem.dims[along].strides[factor] == 1
-                      ? static_cast<double>(vectors) *
-                            (kSearchOperations +
-                             2 * static_cast<double>(source.operations)) /
-                            target.vectorOpsPerCycle
-                      : static_cast<double>(box[along]) * kGatherCycles;
-  return kSearchEndCycles + runs * (1 + perRun);
+  int64_t vectors = ceilDiv(box[along] * bytes, target.vectorBytes()) +
+                    (problem.dims[along].dynamic ? kScanTailPieces : 0);
+  double operations = (sums ? kSumOperations : kSearchOperations) +
+                      2 * static_cast<double>(source.operations);
+  double perRun =
+      problem.dims[along].strides[factor] == 1
+          ? static_cast<double>(vectors) * operations / target.vectorOpsPerCycle
+          : static_cast<double>(box[along]) * kGatherCycles;
+  // The ends of neighbouring sums overlap.
+  return kScanEndCycles + runs * (perRun + (sums ? kScanEndCycles / 4 : 1));
 }
 
 double overlap(double x, double y) {

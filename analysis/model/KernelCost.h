@@ -22,9 +22,9 @@ double kernelCycles(const Problem &problem, const Target &target,
 double copyCycles(const Problem &problem, const Target &target,
                   const Schedule &schedule, Operand operand, double elements);
 
-/// For searching one `box` of `factor` for denormals.
-double searchCycles(const Problem &problem, const Target &target,
-                    const Schedule &schedule, Operand factor, const Sizes &box);
+/// For scanning one `box` of `factor`.
+double scanCycles(const Problem &problem, const Target &target,
+                  const Schedule &schedule, Operand factor, const Sizes &box);
 
 /// The time of two activities that mostly overlap: the longer one's, and up to
 /// a fifth more as they come close.

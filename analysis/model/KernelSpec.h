@@ -87,7 +87,18 @@ struct KernelSpec {
                                                   : instruction->rhs;
   }
 
+  /// The factor that gets an offset, if the instruction has that form. The tile
+  /// op's last input then holds the other factor's sums along K.
+  std::optional<Operand> offsetFactor() const {
+    if (instruction->form != Instruction::Offset)
+      return std::nullopt;
+    // The instruction's first operand is the unsigned one.
+    bool firstIsOffset = instruction->lhs.kind == Element::Signed;
+    return firstIsOffset != swapsFactors ? Operand::A : Operand::B;
+  }
+
   const Instruction *instruction = nullptr;
+  /// B is the instruction's first operand.
   bool swapsFactors = false;
   Axis vectorAxis = Axis::N;
   /// The outer loop, if the tile op is larger than one register tile.

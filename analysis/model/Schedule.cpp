@@ -38,7 +38,7 @@ int countOuterLoops(const Problem &problem, const Schedule &s,
   // Packing, finishing and prefetching stay at their places in the nest.
   int least = hasEpilogue ? std::max(s.finishAt, s.tileLoopsAt) : s.tileLoopsAt;
   for (Operand operand : kOperands)
-    least = std::max({least, s.searchAt[operand].value_or(0),
+    least = std::max({least, s.scanAt[operand].value_or(0),
                       s.aheadAt[operand] != 0 ? s.depth() : s.packAt[operand]});
   int count = s.depth();
   for (; varies && count > least; --count) {
@@ -233,11 +233,11 @@ static bool alignsWithPanels(const Problem &problem, const Schedule &s,
 }
 
 static void placePacking(const Problem &problem, Packing wanted, Operand factor,
-                         bool searched, Schedule &s) {
+                         bool scanned, Schedule &s) {
   Axis axis = ownAxis(factor);
   const Factor &source = problem.factor(factor);
   if ((wanted == Packing::Constant &&
-       !(source.constant && !searched &&
+       !(source.constant && !scanned &&
          alignsWithPanels(problem, s, factor))) ||
       (wanted == Packing::Panel && axis != s.outerTileAxis) ||
       (wanted == Packing::None && source.mayTrap))
@@ -291,20 +291,27 @@ static PackedLayout layOut(const Problem &problem, const Schedule &s,
   return layout;
 }
 
-/// Each element is searched once, as close to its first use as that allows, so
-/// that only one of the two has to fetch it.
-static int placeSearch(const Problem &problem, const Target &target,
-                       Operand factor, const Schedule &s) {
-  auto isCached = [&](int at) {
-    return countElements(problem, factor, s.boxAt(at)) *
+static int placeScan(const Problem &problem, const Target &target,
+                     Operand factor, const Schedule &s) {
+  auto isCached = [&](const Sizes &box) {
+    return countElements(problem, factor, box) *
                static_cast<double>(problem.storedBytes(factor)) <=
            kAheadShareOfL2 * static_cast<double>(target.cacheShare(1, s.team));
   };
+  // Sums must cover just the kernel's block of K.
+  if (s.kernel.offsetFactor()) {
+    int at = s.lastMove(problem, factor, s.tileLoopsAt);
+    bool byPanel = s.hasScratch(factor) ? s.packing[factor] == Packing::Panel
+                                        : !isCached(largestBox(problem, s, at));
+    return byPanel && ownAxis(factor) == s.outerTileAxis ? s.innerLoopsAt : at;
+  }
+  // Each element is searched once, as close to its first use as that allows, so
+  // that only one of the two has to fetch it.
   int at = 0;
   while (at < s.innerLoopsAt &&
          indexes(problem.dims[s.loops[at].dim].axis, factor) &&
          (s.hasScratch(factor) ? at < s.packAt[factor]
-                               : at < s.tileLoopsAt || !isCached(at)))
+                               : at < s.tileLoopsAt || !isCached(s.boxAt(at))))
     ++at;
   return at;
 }
@@ -349,11 +356,29 @@ static int placeLookahead(const Problem &problem, const Target &target,
   return possible ? at : 0;
 }
 
-static KernelSpec specifyKernel(const Problem &problem, const Target &target,
-                                const Schedule &s) {
-  KernelSpec kernel;
-  kernel.instruction = &s.instruction;
-  kernel.swapsFactors = s.instruction.swapsFactors(problem);
+static bool swapsFactors(const Problem &problem, const Schedule &s) {
+  if (s.instruction.form != Instruction::Offset)
+    return s.instruction.swapsFactors(problem);
+  // The offset costs an operation for each load, so it goes to the factor with
+  // whole vectors. If both have them, the smaller one is summed.
+  bool offsetsA = s.vectorAxis == Axis::K
+                      ? problem.extent(Axis::M) > problem.extent(Axis::N)
+                      : s.vectorAxis == Axis::M;
+  return offsetsA != (s.instruction.lhs.kind == Element::Signed);
+}
+
+static bool needsScan(const Problem &problem, const Target &target,
+                      Operand factor, const Schedule &s) {
+  if (std::optional<Operand> offset = s.kernel.offsetFactor())
+    return factor != *offset;
+  return s.instruction.flushesDenormals() && !target.fastMath &&
+         problem.factor(factor).denormals == Denormals::Possible;
+}
+
+/// Completes the spec, once the loops and the layouts are known.
+static void specifyKernel(const Problem &problem, const Target &target,
+                          Schedule &s) {
+  KernelSpec &kernel = s.kernel;
   kernel.vectorAxis = s.vectorAxis;
   kernel.outerAxis = s.outerTileAxis;
   std::copy(s.tileDim.begin(), s.tileDim.end(), kernel.loop.begin());
@@ -382,7 +407,6 @@ static KernelSpec specifyKernel(const Problem &problem, const Target &target,
   kernel.guarded = s.instruction.flushesDenormals() && !target.fastMath &&
                    (problem.a.denormals != Denormals::Absent ||
                     problem.b.denormals != Denormals::Absent);
-  return kernel;
 }
 
 Schedule::Schedule(const Problem &problem, const Target &target,
@@ -392,6 +416,8 @@ Schedule::Schedule(const Problem &problem, const Target &target,
       grid(instruction, target, vectorAxis) {
   assert(instruction.computes(problem) && "checkPins() refuses other rows");
   family.restrict(plan, grid);
+  kernel.instruction = &instruction;
+  kernel.swapsFactors = swapsFactors(problem, *this);
   outerTileAxis = plan.axis(Setting::OuterTileAxis);
   for (Operand operand : kOperands)
     strideOrder[operand] = problem.dimsByStride(operand);
@@ -421,11 +447,16 @@ Schedule::Schedule(const Problem &problem, const Target &target,
                             : Packing::Block;
   addAllLoops(problem, plan, *this);
   for (Operand factor : kFactors) {
-    bool searched = instruction.flushesDenormals() && !target.fastMath &&
-                    problem.factor(factor).denormals == Denormals::Possible;
-    placePacking(problem, plan.packing(factor), factor, searched, *this);
-    if (searched)
-      searchAt[factor] = placeSearch(problem, target, factor, *this);
+    bool scanned = needsScan(problem, target, factor, *this);
+    placePacking(problem, plan.packing(factor), factor, scanned, *this);
+    if (scanned)
+      scanAt[factor] = placeScan(problem, target, factor, *this);
+    if (!scanned || !kernel.offsetFactor())
+      continue;
+    scanLayout.elementBytes = problem.sum.bytes();
+    for (int d : strideOrder[factor])
+      if (problem.dims[d].axis != Axis::K)
+        scanLayout.order[scanLayout.rank++] = d;
   }
   for (Operand operand : kOperands) {
     layout[operand] = layOut(problem, *this, operand);
@@ -439,7 +470,7 @@ Schedule::Schedule(const Problem &problem, const Target &target,
       aheadAt[operand] = placeLookahead(problem, target, operand, *this);
     plan[prefetchSetting(operand)] = aheadAt[operand] != 0 ? 2 : 1;
   }
-  kernel = specifyKernel(problem, target, *this);
+  specifyKernel(problem, target, *this);
 }
 
 int64_t Schedule::strideAt(const Problem &problem, Operand operand, int dim,

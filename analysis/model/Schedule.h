@@ -79,9 +79,12 @@ struct Schedule {
   PerOperand<int> packAt = {};
   /// If not 0, tile ops prefetch the operand's next box at this position.
   PerOperand<int> aheadAt = {};
-  /// Where a factor's box is searched for denormals, which the instruction
-  /// would read as zero. Empty if no search is needed.
-  PerOperand<std::optional<int>> searchAt = {};
+  /// Where the nest scans a factor's box before kernels use it, if it does: for
+  /// denormals that the instruction would read as zero, or for the sums along K
+  /// that correct the other factor's offset.
+  PerOperand<std::optional<int>> scanAt = {};
+  /// Where those sums lie. Its rank is 0 if there are none.
+  PackedLayout scanLayout;
   /// Where sums become results, once their last K block is done.
   int finishAt = 0;
   /// The number of threads that have work.

@@ -275,7 +275,7 @@ Flow Traffic::ofPrefetches(Operand operand) const {
   return flow;
 }
 
-Flow Traffic::ofSearches(Operand factor, int position) const {
+Flow Traffic::ofScans(Operand factor, int position) const {
   Walk walk = {factor, streamsAt(factor, position), position};
   // A box that was just packed or prefetched is still in cache.
   bool cached = (s.hasScratch(factor) && s.packAt[factor] == position) ||

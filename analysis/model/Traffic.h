@@ -37,8 +37,8 @@ public:
   double partBeyondL2(Operand operand, const Flow &flow) const;
   /// The accesses of the copies between `operand` and its scratch.
   Flow ofCopies(Operand operand) const;
-  /// The accesses of the searches of `factor` at `position`.
-  Flow ofSearches(Operand factor, int position) const;
+  /// The accesses of the scans of `factor` at `position`.
+  Flow ofScans(Operand factor, int position) const;
   /// The accesses that fetch the next box of `operand`, and how many they are.
   Flow ofPrefetches(Operand operand) const;
   double countPrefetches(Operand operand) const;

@@ -48,6 +48,7 @@ private:
   Values accumulate(Tile &tile, const KRange &range, const Values &sums,
                     bool prefetches);
   void emitTile(const Piece &rows, const Piece &columns);
+  void removeOffset(SumPatches &patches);
   void writeBack(SumPatches patches);
 
   Init init;
@@ -160,8 +161,24 @@ Values KernelEmitter::accumulate(Tile &tile, const KRange &range,
   return totals;
 }
 
+/// Takes away what one factor's offset has added: that offset times the other's
+/// sum along K.
+void KernelEmitter::removeOffset(SumPatches &patches) {
+  Access &factorSums = *accesses[op.getDpsInputOperands().back()];
+  Value minusOffset = b.make<arith::ConstantIntOp>(
+      factorSums.stored, instruction.lhs.kind == Element::Signed ? -128 : 128);
+  for (auto &[patch, sums] : patches)
+    for (auto [sum, other] : llvm::zip(sums, factorSums.load(patch))) {
+      Value wide = splat(b, other, lanesOf(sum));
+      sum = makeSum(b, sum,
+                    makeProduct(b, wide, splat(b, minusOffset, lanesOf(sum))));
+    }
+}
+
 /// Reads all of C's tile before it writes any, since strips may overlap.
 void KernelEmitter::writeBack(SumPatches patches) {
+  if (spec.offsetFactor())
+    removeOffset(patches);
   Access &result = *accessOf(Operand::C);
   auto addTo = [&](bool initial) {
     bool zero = initial && isZeroStart(init.value);
@@ -293,8 +310,10 @@ LogicalResult emitKernel(linalg::LinalgOp op, const KernelSpec &spec,
   if (!body)
     return emitError(op.getLoc())
            << "bad tile op: " << toString(body.takeError());
-  if (!Accesses::supports(op) ||
-      (spec.guarded && !op.getDpsInputs().back().getType().isInteger(1)) ||
+  Type scan = op.getDpsInputs().back().getType();
+  if (!Accesses::supports(op) || (spec.guarded && !scan.isInteger(1)) ||
+      (spec.offsetFactor() &&
+       !(isa<MemRefType>(scan) && getElementTypeOrSelf(scan).isInteger(32))) ||
       body->a.root.getType() != typeOf(spec.instruction->sum, op.getContext()))
     return emitError(op.getLoc())
            << "bad tile op: its operands don't suit its tag";

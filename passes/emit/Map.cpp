@@ -314,8 +314,9 @@ Values MapEmitter::emitLoops(ArrayRef<int64_t> loops, const Values &partial) {
     steps = {{lanes.size}, 0, {4, 1}};
   else if (loop == rows.loop)
     steps = {{loops.size() == 1 ? rows.size : rowsPerPass}, 0, {rows.size, 1}};
-  // Narrow elements would take many pieces of four.
-  if (repeatable && loop == lanes.loop && !reductions.empty())
+  // A vector of narrow integers would take many pieces of four.
+  if (loop == lanes.loop && !reductions.empty() &&
+      reductions[0].term.getType().isInteger())
     steps.smaller = {32, 16, 8, 4, 2, 1};
   if (repeatable && span &&
       loop != accesses[op.getDpsInitOperand(0)]->groupedLoop)

@@ -17,8 +17,9 @@ namespace deeptile {
 static Value expandIntrinsic(IndexBuilder &b, const Instruction &row,
                              Value sums, Value lhs, Value rhs) {
   Type type = getElementTypeOrSelf(sums);
-  lhs = convert(b, lhs, type, row.lhs.kind == Element::Unsigned);
-  rhs = convert(b, rhs, type, row.rhs.kind == Element::Unsigned);
+  bool offset = row.form == Instruction::Offset;
+  lhs = convert(b, lhs, type, offset || row.lhs.kind == Element::Unsigned);
+  rhs = convert(b, rhs, type, !offset && row.rhs.kind == Element::Unsigned);
   int64_t count = lanesOf(sums), columns = count / row.rows;
   for (int64_t k = 0; k < row.depth; ++k) {
     Value x = shuffle(b, lhs, lhs, count, [&](int64_t i) {

@@ -28,8 +28,13 @@ Values TileContext::loadFactor(Axis axis, const Patch &patch) {
   Type type = typeOf(spec.elementOf(factor), b.getContext());
   Values vectors = Evaluator(b, op, accesses, patch)
                        .vectors(beforeWidening(body.factor(factor).root, type));
-  for (Value &vector : vectors)
+  for (Value &vector : vectors) {
     vector = convert(b, vector, type);
+    if (factor == spec.offsetFactor())
+      vector = b.make<arith::XOrIOp>(
+          vector, splat(b, b.make<arith::ConstantIntOp>(type, INT8_MIN),
+                        lanesOf(vector)));
+  }
   return vectors;
 }
 

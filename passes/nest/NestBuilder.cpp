@@ -34,6 +34,8 @@ private:
 
   void descend(const Loop &loop);
   void finishHere();
+  void prepareScans();
+  void scan(Operand factor);
 
   IndexBuilder &b;
   const Product &product;
@@ -51,6 +53,9 @@ private:
   /// Whether the factors' boxes have a denormal that the instruction would
   /// flush; null if never.
   Value denormal;
+  /// The scratch of the search for those, or of a factor's sums along K.
+  Value searchCell;
+  std::optional<Scratch> factorSums;
 };
 
 Scratch NestBuilder::allocate(Operand operand, ArrayRef<Index> box,
@@ -188,6 +193,34 @@ void NestBuilder::finishHere() {
   }
 }
 
+void NestBuilder::prepareScans() {
+  if (s.kernel.guarded && problem.hasDenormals())
+    denormal = b.make<arith::ConstantOp>(b.getBoolAttr(true));
+  for (Operand factor : kFactors) {
+    std::optional<int> at = s.scanAt[factor];
+    if (at && s.kernel.offsetFactor()) {
+      Layout layout(
+          b, s.scanLayout,
+          getAsIndexOpFoldResult(b.getContext(), largestBox(problem, s, *at)));
+      factorSums = {factor, layout,
+                    allocateAround(b, cursor.op, layout.size,
+                                   typeOf(problem.sum, b.getContext())),
+                    cursor.box, b.index(0)};
+    } else if (at && !searchCell) {
+      searchCell = allocateAround(b, cursor.op, b.index(1), b.getI16Type());
+    }
+  }
+}
+
+void NestBuilder::scan(Operand factor) {
+  if (factorSums) {
+    factorSums->origin = cursor.box;
+    return buildFactorSums(b, problem, s, cursor, *factorSums);
+  }
+  denormal =
+      b.either(denormal, buildSearch(b, problem, cursor, factor, searchCell));
+}
+
 void NestBuilder::build(ConstantPacker &constants) {
   for (Operand factor : kFactors) {
     if (s.packing[factor] != Packing::Constant)
@@ -210,11 +243,7 @@ void NestBuilder::build(ConstantPacker &constants) {
       lookahead.prepare(operand, [&](int64_t size) {
         return allocateAround(b, cursor.op, b.index(size), b.getIndexType());
       });
-  Value searchCell;
-  if (s.searchAt[Operand::A] || s.searchAt[Operand::B])
-    searchCell = allocateAround(b, cursor.op, b.index(1), b.getI16Type());
-  if (s.kernel.guarded && problem.hasDenormals())
-    denormal = b.make<arith::ConstantOp>(b.getBoolAttr(true));
+  prepareScans();
 
   for (int position = 0,
            depth = countOuterLoops(problem, s,
@@ -228,9 +257,8 @@ void NestBuilder::build(ConstantPacker &constants) {
         scratch->origin = cursor.box;
         buildPacking(b, problem, s, cursor, *scratch);
       }
-      if (s.searchAt[factor] == position)
-        denormal = b.either(
-            denormal, buildSearch(b, problem, cursor, factor, searchCell));
+      if (s.scanAt[factor] == position)
+        scan(factor);
     }
     if (position == s.finishAt && s.partialSums == 1)
       finishHere();
@@ -243,11 +271,15 @@ void NestBuilder::build(ConstantPacker &constants) {
         scratch && !s.hasScratch(factor))
       lookahead.prefetchPanel(*scratch);
   lookahead.prefetchBlocks();
+  View scanned =
+      factorSums
+          ? factorSums->view(b, cursor.box)
+          : View{denormal, AffineMap::get(problem.rank(), 0, b.getContext())};
   Value start = s.stagesSums() ? b.zero(typeOf(problem.sum, b.getContext()))
                                : product.fill;
   nest.tileOps.push_back(
       buildTileOp(b, problem, kernelWithPrefetches(problem, variant.target, s),
-                  cursor, scratches, s.packing, start, firstK, denormal));
+                  cursor, scratches, s.packing, start, firstK, scanned));
 }
 
 } // namespace

@@ -79,10 +79,10 @@ static void splitIntoPanels(const Problem &problem, const Scratch &scratch,
 
 /// Makes an op over the cursor's box of `factor`, which updates `result` from
 /// each of the factor's values, in `type`, and the result's old element.
-static void mapFactor(IndexBuilder &b, const Problem &problem,
-                      const Cursor &cursor, Operand factor, Type type,
-                      const View &result, utils::IteratorType iterator,
-                      function_ref<Value(Value, Value)> update) {
+static linalg::GenericOp mapFactor(IndexBuilder &b, const Problem &problem,
+                                   const Cursor &cursor, Operand factor,
+                                   Type type, const View &result,
+                                   function_ref<Value(Value, Value)> update) {
   Expression source(
       cursor.op,
       beforeWidening(cantFail(readBody(cursor.op)).factor(factor).root, type));
@@ -91,10 +91,13 @@ static void mapFactor(IndexBuilder &b, const Problem &problem,
                               b.getMultiDimIdentityMap(dims.size()));
   maps.push_back(result.map.compose(inverseAndBroadcastProjectedPermutation(
       mapOf(problem, factor, b.getContext()))));
+  auto iterators = llvm::map_to_vector(dims, [&](unsigned d) {
+    return result.map.isFunctionOfDim(d) ? utils::IteratorType::parallel
+                                         : utils::IteratorType::reduction;
+  });
   linalg::GenericOp op = makeGeneric(
       b, llvm::map_to_vector(source.inputs, [](auto *in) { return in->get(); }),
-      result.buffer, maps, SmallVector(dims.size(), iterator),
-      [&](ValueRange elements) {
+      result.buffer, maps, iterators, [&](ValueRange elements) {
         Value value = cloneFactor(b, cursor.op, source, elements,
                                   [&](unsigned dim) -> Value {
                                     return b.make<linalg::IndexOp>(
@@ -103,8 +106,8 @@ static void mapFactor(IndexBuilder &b, const Problem &problem,
         return SmallVector<Value>{
             update(convert(b, value, type), elements.back())};
       });
-  op->setAttr(kRepeatableAttr, b.getUnitAttr());
   setPossibleSizes(op, pick(cursor.box.possibleSizes, dims));
+  return op;
 }
 
 void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
@@ -117,8 +120,9 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
     splitIntoPanels(problem, scratch, cursor);
 
   mapFactor(b, problem, cursor, factor, getElementTypeOrSelf(scratch.buffer),
-            scratch.view(b, cursor.box), utils::IteratorType::parallel,
-            [](Value value, Value) { return value; });
+            scratch.view(b, cursor.box),
+            [](Value value, Value) { return value; })
+      ->setAttr(kRepeatableAttr, b.getUnitAttr());
   b.eraseOp(cursor.op);
   b.setInsertionPoint(from.op);
 }
@@ -134,22 +138,38 @@ Value buildSearch(IndexBuilder &b, const Problem &problem, const Cursor &cursor,
   mapFactor(
       b, problem, cursor, factor, b.getBF16Type(),
       {cell, AffineMap::get(problem.rank(), 0, b.getAffineConstantExpr(0))},
-      utils::IteratorType::reduction, [&](Value value, Value least) {
+      [&](Value value, Value least) {
         value = b.make<arith::BitcastOp>(bits, value);
         value = makeSum(b, makeSum(b, value, value), minusOne);
         return b.make<arith::MinUIOp>(least, value);
-      });
+      })
+      ->setAttr(kRepeatableAttr, b.getUnitAttr());
   Value least = b.make<memref::LoadOp>(cell, first);
   return b.make<arith::CmpIOp>(
       arith::CmpIPredicate::ult, least,
       b.make<arith::ConstantIntOp>(bits, kSmallestNormal));
 }
 
+void buildFactorSums(IndexBuilder &b, const Problem &problem, const Schedule &s,
+                     const Cursor &cursor, const Scratch &sums) {
+  Element element = s.kernel.elementOf(sums.operand);
+  View view = sums.view(b, cursor.box);
+  auto fill = b.make<linalg::FillOp>(b.zero(getElementTypeOrSelf(view.buffer)),
+                                     view.buffer);
+  setPossibleSizes(fill, pick(cursor.box.possibleSizes, sums.layout.dims));
+  mapFactor(b, problem, cursor, sums.operand, typeOf(element, b.getContext()),
+            view, [&](Value value, Value sum) {
+              return makeSum(b, sum,
+                             convert(b, value, sum.getType(),
+                                     element.kind == Element::Unsigned));
+            });
+}
+
 linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                              const KernelSpec &spec, const Cursor &cursor,
                              const Scratches &scratches,
                              const PerOperand<Packing> &packing, Value start,
-                             Value first, Value denormal) {
+                             Value first, const View &scan) {
   linalg::LinalgOp product = cursor.op;
   Body body = cantFail(readBody(product));
   SmallVector<Value> operands;
@@ -177,8 +197,8 @@ linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                                            ArrayRef(b.index(0))),
          AffineMap::get(problem.rank(), 0, b.getAffineDimExpr(k))});
   }
-  if (denormal)
-    add({denormal, AffineMap::get(problem.rank(), 0, b.getContext())});
+  if (scan.buffer)
+    add(scan);
   addOperand(Operand::C, product.getDpsInitOperand(0));
   Value sums = operands.pop_back_val();
 

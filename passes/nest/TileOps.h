@@ -23,15 +23,19 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
 mlir::Value buildSearch(IndexBuilder &b, const Problem &problem,
                         const Cursor &cursor, Operand factor, mlir::Value cell);
 
+/// Sums the cursor's box of a factor along K into `sums`.
+void buildFactorSums(IndexBuilder &b, const Problem &problem, const Schedule &s,
+                     const Cursor &cursor, const Scratch &sums);
+
 /// Replaces the cursor's op by a tile op that reads each operand from its
 /// scratch, if it has one. If `start` is not null, the sums start as that
-/// whenever `first` holds. `denormal` is the flag of a guarded op.
+/// whenever `first` holds. `scan`, unless it is null, is what the scans found.
 mlir::linalg::LinalgOp buildTileOp(IndexBuilder &b, const Problem &problem,
                                    const KernelSpec &spec, const Cursor &cursor,
                                    const Scratches &scratches,
                                    const PerOperand<Packing> &packing,
                                    mlir::Value start, mlir::Value first,
-                                   mlir::Value denormal);
+                                   const View &scan);
 
 } // namespace deeptile
 

@@ -99,6 +99,66 @@ TEST(Tables, AreRightInEveryLayout) {
   EXPECT_TRUE(areRight(programs));
 }
 
+/// The correction of an offset must cover just the kernel's part of K, and its
+/// rows, wherever the nest computes it.
+TEST(Offsets, AreCorrectedUnderEveryKindOfPin) {
+  Programs programs;
+  int64_t count = 0;
+  for (const char *spec : {"mk,kn->mn", "bkm,bnk->bnm", "xmlk,lkn->mxn"})
+    for (const char *pins :
+         {"vectorAxis = 2, packA = 1, MBlock = 5, KBlock = 6, outerBlockAxis = "
+          "2",
+          "vectorAxis = 2, packA = 3, outerTileAxis = 1, innermostMBlock = 2",
+          "vectorAxis = 1, packB = 4, packC = 2, NBlock = 7, KBlock = 5",
+          "vectorAxis = 2, packB = 4, KThreads = 2, MThreads = 2",
+          "vectorAxis = 2, packA = 1, innermostMBlock = 2, spreadLoop = 2",
+          "vectorAxis = 2, packA = 1, packB = 1, KBlock = 4, spreadLoop = 4",
+          "vectorAxis = 3, innermostNBlock = 3, spreadLoop = 3"}) {
+      bool isSigned = ++count % 2 == 0;
+      Case c = form(spec)
+                   .with(&Case::types, isSigned ? "i8 i8 i32" : "u8 u8 i32")
+                   .with(&Case::pins, llvm::formatv("instruction = {0}, {1}",
+                                                    isSigned ? 30 : 31, pins));
+      if (StringRef(pins).contains("packB = 4"))
+        c.b = Producer::Constant;
+      else if (count % 3 == 0)
+        c.dynamic = "m";
+      programs.push_back(c);
+    }
+  for (const char *types : {"i8 i8 i8", "i4 i5 i32", "u1 u1 i32"})
+    programs.push_back(
+        matmul(19, 3, 70)
+            .with(&Case::types, types)
+            .with(&Case::fill, std::nullopt)
+            .with(&Case::pins, "instruction = 30, vectorAxis = 3"));
+
+  // The sums wrap, and so do their corrections.
+  for (bool isUnsigned : {false, true}) {
+    Program p(isUnsigned ? "all 255" : "all -128");
+    Edit extreme = [&](const Array &x) {
+      llvm::fill(*x.memory, makeNumber(x.type, isUnsigned ? 255 : -128));
+    };
+    int64_t depth = 140000;
+    Array a = p.argument("i8", {2, depth}, extreme),
+          b = p.argument("i8", {depth, 3}, extreme);
+    auto body = [&](In in) {
+      return addProduct(in[2], convert(in[0], "i32", isUnsigned),
+                        convert(in[1], "i32", isUnsigned));
+    };
+    p.output(p.op("mk,kn->mn", {a, b}, p.argument("i32", {2, 3}), body,
+                  {"generic", "",
+                   llvm::formatv("instruction = {0}, KBlock = {1}",
+                                 isUnsigned ? 31 : 30, depth)}));
+    programs.push_back(p);
+  }
+  const Cpu &cpu = *llvm::find_if(allCpus().drop_front(), [](const Cpu &c) {
+    return findInstruction(30)->runsOn(c.target);
+  });
+  jit::Options options = cpu.select(quickOptions());
+  options.expandInstructions = !cpu.runsOnHost();
+  EXPECT_TRUE(areRight(programs, options));
+}
+
 /// Of the loops that are one basic block, the one with most of `mnemonic`.
 StringRef findHotLoop(StringRef assembly, StringRef mnemonic) {
   StringRef hottest;

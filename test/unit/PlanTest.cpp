@@ -46,6 +46,12 @@ TEST(Instructions, TheFastestExactOneComesFirst) {
   EXPECT_EQ(first(kI8, kI8, kI32, avx2()), "avx2-i8");
   EXPECT_EQ(first(kU8, kU8, kI32, avx2()), "avx2-i16");
   EXPECT_EQ(first(kI8, kU8, kI32, avx512()), "avx512vnni-u8-i8");
+  EXPECT_EQ(first(kI8, kI8, kI32, avx512()), "avx512vnni-i8");
+  EXPECT_EQ(first(kU8, kU8, kI32, avx512()), "avx512vnni-u8");
+  Target narrowed =
+      describeCpu("x86_64", "cascadelake",
+                  {"avx", "avx2", "avx512bw", "avx512vl", "avx512vnni"}, 256);
+  EXPECT_EQ(first(kU8, kI8, kI32, narrowed), "avxvnni-u8-i8");
   EXPECT_EQ(first(kI32, kI8, kI32, avx512()), "portable-i32");
   EXPECT_EQ(first(kF32, kF32, kF32, allTargets().back()), "portable-f32");
 }
