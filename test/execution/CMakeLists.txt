@@ -1,10 +1,8 @@
 find_program(DEEP_TILE_CLANG clang HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 find_program(DEEP_TILE_QEMU qemu-aarch64 REQUIRED)
 
-add_library(DeepTileTestSupport STATIC
-  support/Array.cpp support/Case.cpp support/Cpus.cpp support/Expr.cpp
-  support/Layers.cpp support/Loops.cpp support/Process.cpp support/Program.cpp
-  support/RandomCase.cpp support/RandomGraph.cpp support/Run.cpp)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(DeepTileTestSupport STATIC ${support})
 deep_tile_use_mlir(DeepTileTestSupport)
 target_link_libraries(DeepTileTestSupport PUBLIC DeepTileJit DeepTileReaders)
 set_property(SOURCE support/Process.cpp PROPERTY COMPILE_DEFINITIONS
@@ -15,9 +13,14 @@ set_property(SOURCE support/Process.cpp PROPERTY COMPILE_DEFINITIONS
 
 add_executable(deep-tile-differential Differential.cpp)
 target_link_libraries(deep-tile-differential PRIVATE DeepTileTestSupport)
-add_test(NAME differential COMMAND deep-tile-differential --cases=200)
-# Teams as large as the plans ask for, on any machine.
-set_property(TEST differential PROPERTY ENVIRONMENT OMP_NUM_THREADS=8)
+foreach(kind contractions programs)
+  add_test(NAME differential-${kind}
+    COMMAND deep-tile-differential --only=${kind} --cases=200)
+  # Teams as large as the plans ask for, on any machine.
+  set_property(TEST differential-${kind} PROPERTY ENVIRONMENT OMP_NUM_THREADS=8)
+  add_test(NAME back-ends-${kind}
+    COMMAND deep-tile-differential --only=${kind} --back-ends)
+endforeach()
 
 file(GLOB tests CONFIGURE_DEPENDS *Test.cpp)
 add_executable(DeepTileExecutionTests ${tests})

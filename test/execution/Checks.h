@@ -4,7 +4,8 @@
 #define DEEPTILE_TEST_EXECUTION_CHECKS_H
 
 #include "test/execution/support/Case.h"
-#include "test/execution/support/Run.h"
+#include "test/execution/support/Cpus.h"
+#include "test/execution/support/Inspect.h"
 
 #include <gtest/gtest.h>
 
@@ -40,6 +41,32 @@ inline testing::AssertionResult areRightBothWays(const Programs &programs) {
 inline testing::AssertionResult areTiledRight(const Programs &programs) {
   testing::AssertionResult result = succeeds(checkTiled(programs));
   return result ? areRightBothWays(programs) : result;
+}
+
+/// Right through the pipeline, with a loop nest in each program. Its nests hold
+/// every op called `fused`, if that is given, and there is one.
+inline testing::AssertionResult
+areRightInNests(const Programs &programs,
+                const jit::Options &options = quickOptions(),
+                const std::string &fused = "") {
+  for (const Program &program : programs) {
+    Nests nests = nestsOf(program, options);
+    if (nests.inside.empty())
+      return testing::AssertionFailure() << program.title << ": not tiled";
+    if (!fused.empty() &&
+        (nests.inside.count(fused) == 0 || nests.outside.count(fused) > 0))
+      return testing::AssertionFailure()
+             << program.title << ": " << fused << " is not fused";
+  }
+  return areRight(programs, options);
+}
+
+/// For tests that look at the code: AVX2's plans, whatever the host is.
+inline jit::Options avx2Options() {
+  const Cpu &cpu = findCpu("x86-64-v3");
+  jit::Options options = cpu.select(quickOptions());
+  options.expandInstructions = !cpu.runsOnHost();
+  return options;
 }
 
 inline Expr multiplyAdd(In in) { return addProduct(in[2], in[0], in[1]); }

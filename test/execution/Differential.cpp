@@ -8,7 +8,9 @@
 
 #include "test/execution/support/Process.h"
 #include "test/execution/support/RandomGraph.h"
+#include "test/execution/support/RandomProgram.h"
 
+#include "llvm/ADT/StableHashing.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/InitLLVM.h"
@@ -20,6 +22,10 @@ using namespace llvm;
 using namespace deeptile;
 using namespace deeptile::test;
 
+namespace {
+enum class Kind : uint8_t { Both, Contractions, Programs };
+} // namespace
+
 static cl::OptionCategory category("Differential tester");
 static cl::opt<uint64_t> seed("seed", cl::desc("Names the series of cases"),
                               cl::init(1), cl::cat(category));
@@ -27,6 +33,20 @@ static cl::opt<uint64_t> first("first", cl::desc("Number of the first case"),
                                cl::init(0), cl::cat(category));
 static cl::opt<uint64_t> cases("cases", cl::desc("How many cases to run"),
                                cl::init(10000), cl::cat(category));
+static cl::opt<Kind>
+    only("only", cl::desc("Draw one kind of case"),
+         cl::values(clEnumValN(Kind::Contractions, "contractions",
+                               "Contractions, with pinned plans"),
+                    clEnumValN(Kind::Programs, "programs", "Whole programs")),
+         cl::cat(category));
+static cl::list<unsigned>
+    keptSteps("steps", cl::desc("Keep only these steps of a whole program"),
+              cl::CommaSeparated, cl::cat(category));
+static cl::opt<bool> backEnds(
+    "back-ends",
+    cl::desc("Run nothing, and compile at -O3 for one x86 or Arm CPU after "
+             "another (default: as many cases as reach them all)"),
+    cl::cat(category));
 static cl::opt<std::string>
     dumpFolder("dump",
                cl::desc("Run nothing, and write modules, their "
@@ -36,9 +56,8 @@ static cl::opt<std::string>
     dumpCpu("dump-cpu", cl::desc("The CPU to dump for (default: the host)"),
             cl::cat(category));
 
-static constexpr uint64_t kCasesPerModule = 8;
 /// A module that takes longer than this counts as hanging.
-static constexpr unsigned kTimeoutSeconds = 300;
+static constexpr unsigned kTimeoutSeconds = 120;
 
 static const ExitOnError exitOnError("deep-tile-differential: ");
 
@@ -49,6 +68,28 @@ static void writeFile(const std::string &path, StringRef contents) {
   }));
 }
 
+static uint64_t casesPerModule() { return backEnds ? 4 : 8; }
+
+static std::vector<Cpu> backEndCpus() {
+  std::vector<Cpu> cpus;
+  for (const Cpu &cpu : allCpus())
+    if (StringRef(cpu.triple).starts_with("x86_64") || cpu.triple == kArmTriple)
+      cpus.push_back(cpu);
+  return cpus;
+}
+
+static bool hasPrograms(uint64_t module) {
+  return only == Kind::Both ? module % 2 == 1 : only == Kind::Programs;
+}
+
+static uint64_t programSeed(uint64_t number) {
+  return stable_hash_combine(seed, number);
+}
+
+static std::vector<unsigned> stepsOf(uint64_t number) {
+  return keptSteps.empty() ? allSteps(programSeed(number)) : keptSteps;
+}
+
 static bool passes(ArrayRef<Program> programs, const jit::Options &options,
                    bool quiet) {
   outs().flush();
@@ -57,7 +98,7 @@ static bool passes(ArrayRef<Program> programs, const jit::Options &options,
     if (quiet)
       close(STDERR_FILENO);
     alarm(kTimeoutSeconds);
-    Error error = check(programs, options);
+    Error error = (backEnds ? checkObject : check)(programs, options);
     bool failed = static_cast<bool>(error);
     logAllUnhandledErrors(std::move(error), errs());
     _exit(failed);
@@ -72,21 +113,43 @@ static bool passes(ArrayRef<Program> programs, const jit::Options &options,
 }
 
 static void report(uint64_t number, ArrayRef<Program> programs,
-                   const jit::Options &options) {
+                   const jit::Options &options, ArrayRef<unsigned> steps = {}) {
   bool isPipeline = options.lowering == jit::Lowering::Pipeline;
   std::string path = formatv("failure-{0}-{1}.mlir", seed.getValue(), number);
-  writeFile(path, formatv("// deep-tile-differential --seed={0} --first={1} "
-                          "--cases={2}\n// --deep-tile-{3}=\"{4}{5}\" at -O{6}"
-                          "\n{7}",
-                          seed.getValue(), number, programs.size(),
-                          isPipeline ? "pipeline" : "contraction-op",
-                          formatTargetOptions(options),
-                          isPipeline && options.expandInstructions
-                              ? " expand-instructions"
-                              : "",
-                          options.optLevel, moduleText(programs))
-                      .str());
+  std::string command = formatv(
+      "deep-tile-differential --seed={0} --first={1} --cases={2} --only={3}{4}",
+      seed.getValue(), number, programs.size(),
+      hasPrograms(number / casesPerModule()) ? "programs" : "contractions",
+      backEnds ? " --back-ends" : "");
+  if (!steps.empty())
+    command += formatv(" --steps={0:$[,]}", iterator_range(steps));
+  writeFile(path,
+            formatv("// {0}\n// --deep-tile-{1}=\"{2}{3}\" at -O{4}{5}\n{6}",
+                    command, isPipeline ? "pipeline" : "contraction-op",
+                    formatTargetOptions(options),
+                    isPipeline && options.expandInstructions
+                        ? " expand-instructions"
+                        : "",
+                    options.optLevel,
+                    options.throughC ? ", through the C function" : "",
+                    moduleText(programs))
+                .str());
   errs() << "FAILED: " << path << "\n";
+}
+
+/// Leaves out each step without which the program still fails.
+static void shrinkAndReport(uint64_t number, const jit::Options &options) {
+  std::vector<unsigned> steps = stepsOf(number);
+  for (size_t position = steps.size(); position > 0 && steps.size() > 1;) {
+    std::vector<unsigned> fewer = steps;
+    fewer.erase(fewer.begin() + static_cast<int64_t>(--position));
+    if (!passes(drawProgram(programSeed(number), fewer), options,
+                /*quiet=*/true))
+      steps = fewer;
+  }
+  Program program = drawProgram(programSeed(number), steps);
+  passes(program, options, /*quiet=*/false);
+  report(number, program, options, steps);
 }
 
 /// Runs the cases from `number` on, and returns how many failures it reported.
@@ -96,9 +159,13 @@ static uint64_t run(uint64_t number, ArrayRef<Program> programs,
     return 0;
   uint64_t failures = 0;
   for (auto [offset, program] : enumerate(programs)) {
-    if (passes(program, options, /*quiet=*/false))
+    bool shrinks = hasPrograms(number / casesPerModule());
+    if (passes(program, options, /*quiet=*/shrinks))
       continue;
-    report(number + offset, program, options);
+    if (shrinks)
+      shrinkAndReport(number + offset, options);
+    else
+      report(number + offset, program, options);
     ++failures;
   }
   if (failures > 0 || programs.size() == 1)
@@ -117,11 +184,35 @@ static void dump(uint64_t module, ArrayRef<Program> programs,
   writeFile(stem + ".in", driverInput(programs));
 }
 
-static const Cpu &findCpu(StringRef name) {
-  for (const Cpu &cpu : allCpus())
-    if (cpu.name == name)
-      return cpu;
-  reportFatalUsageError("the tests know no CPU called '" + name + "'");
+static Cpu drawCpu(Random &random, uint64_t module) {
+  if (!dumpFolder.empty())
+    return findCpu(dumpCpu);
+  if (backEnds)
+    return backEndCpus()[module % backEndCpus().size()];
+  return random.oneIn(4) ? allCpus().front() : random.pick(allCpus());
+}
+
+static jit::Options drawModuleOptions(Random &random, const Cpu &cpu,
+                                      uint64_t module) {
+  jit::Options options = drawOptions(random, cpu);
+  if (hasPrograms(module) || backEnds) {
+    options.lowering = jit::Lowering::Pipeline;
+    options.throughC = random.oneIn(2);
+  }
+  if (backEnds) {
+    options.optLevel = 3;
+    options.expandInstructions = false;
+  }
+  return options;
+}
+
+static Program draw(uint64_t number, const Target &target) {
+  if (hasPrograms(number / casesPerModule()))
+    return drawProgram(programSeed(number), stepsOf(number));
+  Random random({seed, number, 1});
+  if (number % 8 == 0)
+    return drawGraph(random, target);
+  return drawCase(random, target);
 }
 
 int main(int argc, char **argv) {
@@ -129,24 +220,22 @@ int main(int argc, char **argv) {
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(
       argc, argv,
-      "Runs random contractions, plans and targets against a reference, and "
+      "Runs random contractions and whole programs against a reference, and "
       "writes each one that fails to failure-<seed>-<number>.mlir\n");
+  // Teams may have more threads than the host has cores.
+  setenv("OMP_WAIT_POLICY", "passive", /*overwrite=*/0);
+  if (backEnds && cases.getNumOccurrences() == 0)
+    cases = backEndCpus().size() * casesPerModule();
   bool dumps = !dumpFolder.empty();
   uint64_t failures = 0, end = first + cases;
   for (uint64_t number = first; number < end;) {
-    uint64_t module = number / kCasesPerModule, start = number;
+    uint64_t module = number / casesPerModule(), start = number;
     Random forModule({seed, module, 0});
-    Cpu cpu = dumps                ? findCpu(dumpCpu)
-              : forModule.oneIn(2) ? allCpus().front()
-                                   : forModule.pick(allCpus());
-    jit::Options options = drawOptions(forModule, cpu);
+    Cpu cpu = drawCpu(forModule, module);
+    jit::Options options = drawModuleOptions(forModule, cpu, module);
     std::vector<Program> programs;
-    for (; number < end && number / kCasesPerModule == module; ++number) {
-      Random forCase({seed, number, 1});
-      programs.push_back(number % kCasesPerModule == 0
-                             ? drawGraph(forCase, cpu.target)
-                             : drawCase(forCase, cpu.target));
-    }
+    for (; number < end && number / casesPerModule() == module; ++number)
+      programs.push_back(draw(number, cpu.target));
     if (dumps)
       dump(module, programs, options);
     else

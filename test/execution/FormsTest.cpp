@@ -24,6 +24,9 @@ TEST(Forms, SizesFromZeroUp) {
     Case named = matmul(m, n, k).with(&Case::op, "matmul");
     programs.push_back(named.with(&Case::fill, 1.5));
     programs.push_back(named.with(&Case::fill, std::nullopt));
+    if (m * n * k > 0) {
+      EXPECT_TRUE(succeeds(checkTiled(programs.back())));
+    }
   }
   EXPECT_TRUE(areRightBothWays(programs));
 }
@@ -35,7 +38,7 @@ TEST(Forms, LargeEnoughToPackAndThreadAtEveryOptimizationLevel) {
   options.l2CacheSize = 16 << 10;
   options.l3CacheSize = 64 << 10;
   for (options.optLevel = 0; options.optLevel <= 3; ++options.optLevel)
-    EXPECT_TRUE(areRight(programs, options)) << "-O" << options.optLevel;
+    EXPECT_TRUE(areRightInNests(programs, options)) << "-O" << options.optLevel;
 }
 
 TEST(Forms, NamedOps) {
@@ -113,6 +116,7 @@ TEST(Forms, OneDynamicKernelServesEverySize) {
           .with(&Case::storage, storage)
           .with(&Case::fill, 2);
     };
+    EXPECT_TRUE(succeeds(checkTiled(sized(1, 1, 1))));
     jit::Kernel kernel =
         cantFail(compile(moduleText(sized(1, 1, 1)), quickOptions())).front();
     for (int64_t m : {0, 1, 2, 5, 13, 70})

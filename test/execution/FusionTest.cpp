@@ -33,17 +33,20 @@ TEST(Producers, OnEitherSide) {
                                                      ? "bf16 i8 f32"
                                                      : "f32 f32 f32")
                              .with(&Case::pins, kSmallBlocks));
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Producers, QuantizedWeightsTimesOneRow) {
-  Programs programs;
   for (Producer producer :
-       {Producer::Int8Groups, Producer::Int4Groups, Producer::NibbleGroups})
-    for (const char *spec : {"mk,kn->mn", "mk,nk->mn"})
-      programs.push_back(
-          matmul(1, 21, 144).with(&Case::spec, spec).with(&Case::b, producer));
-  EXPECT_TRUE(areTiledRight(programs));
+       {Producer::Int8Groups, Producer::Int4Groups, Producer::NibbleGroups}) {
+    Case row = matmul(1, 21, 144).with(&Case::b, producer);
+    Programs programs = {row, row.with(&Case::spec, "mk,nk->mn")};
+    EXPECT_TRUE(areTiledRight(programs));
+    // The weights become floats in the nest, and never as a whole.
+    EXPECT_TRUE(areRightInNests(
+        programs, avx2Options(),
+        producer == Producer::NibbleGroups ? "arith.uitofp" : "arith.sitofp"));
+  }
 }
 
 TEST(Producers, ThatAreAlsoResultsStay) {
@@ -57,23 +60,28 @@ TEST(Producers, ThatAreAlsoResultsStay) {
 
 // Padding that went through these would add to the sums, or divide by zero.
 TEST(Producers, NeverSeePadding) {
-  Programs programs;
   for (const char *pins :
        {"packA = 2, packB = 2", "packB = 1", "vectorAxis = 3"})
     for (const char *type : {"f32", "i32"}) {
       Program p(type + (" reciprocals with " + std::string(pins)));
-      auto reciprocals = [&](const Extents &extents) {
-        Array x = p.argument(type, extents, [](const Array &array) {
-          for (Number &number : *array.memory)
-            number.integer = 1 + (number.integer & 7);
-        });
-        return p.map({x}, [&](In in) { return literal(type, 100) / in[0]; });
+      Edit positive = [](const Array &array) {
+        for (Number &number : *array.memory)
+          number.integer = 1 + (number.integer & 7);
       };
-      Array a = reciprocals({5, 13}), b = reciprocals({13, 19});
-      p.output(addMatmul(p, a, b, p.argument(type, {5, 19}), pins));
-      programs.push_back(p);
+      Array a = p.argument(type, {5, 13}, positive);
+      Array b = p.argument(type, {13, 19}, positive);
+      // A producer that divides is not fused, so the body divides itself.
+      Expr hundred = literal(type, 100);
+      p.output(p.op("mk,kn->mn", {a, b}, p.argument(type, {5, 19}),
+                    [&](In in) {
+                      return addProduct(in[2], hundred / in[0],
+                                        hundred / in[1]);
+                    },
+                    {"generic", "", pins}));
+      EXPECT_TRUE(
+          areRightInNests({p}, avx2Options(),
+                          a.type.isInteger() ? "arith.divsi" : "arith.divf"));
     }
-  EXPECT_TRUE(areRight(programs));
 }
 
 TEST(ConstantWeights, OfEveryWidth) {
@@ -114,7 +122,7 @@ TEST(Epilogues, RunOnceAfterTheLastBlockOfK) {
                                       ? "i8 i8 i32"
                                       : "f32 f32 f32")
               .with(&Case::pins, pins));
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Epilogues, InChains) {
@@ -123,6 +131,7 @@ TEST(Epilogues, InChains) {
           .with(&Case::pins, kSmallBlocks)
           .with(&Case::epilogues, {Epilogue::Bias, Epilogue::Gelu,
                                    Epilogue::Mask, Epilogue::Residual});
+  EXPECT_TRUE(areRightInNests({chain}, quickOptions(), "math.erf"));
   EXPECT_TRUE(areRightBothWays(
       {chain, chain.with(&Case::keepsProduct, true),
        chain.with(&Case::dynamic, "m"), chain.with(&Case::fill, std::nullopt),
@@ -156,7 +165,7 @@ TEST(Epilogues, ThatCannotBeFusedAreStillRight) {
                 [](In in) { return in[0]; });
   });
   addProgram("reduced", softmax);
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 // Bufferization may reuse a dead factor's memory for the epilogue's result.
@@ -165,7 +174,7 @@ TEST(Epilogues, MayOverwriteAFactor) {
   Array b = p.argument("f32", {27, 27}), a = squareProduct(p);
   p.output(p.op("ij->ij", {product(p, a, b)}, a,
                 [](In in) { return in[0] + in[1]; }));
-  EXPECT_TRUE(areRight({p}));
+  EXPECT_TRUE(areRightInNests({p}));
 }
 
 TEST(Epilogues, DoNotOverwriteAProductThatALaterOneReads) {

@@ -16,10 +16,10 @@ Program attentionOf(int64_t heads, const Extent &queries, const Extent &keys,
 }
 
 TEST(Models, Attention) {
-  EXPECT_TRUE(
-      areRight({attentionOf(2, 19, 23, false), attentionOf(3, 1, 131, false),
-                attentionOf(1, 139, 139, true),
-                attentionOf(2, dynamic(21), dynamic(21), true)}));
+  EXPECT_TRUE(areRightInNests(
+      {attentionOf(2, 19, 23, false), attentionOf(3, 1, 131, false),
+       attentionOf(1, 139, 139, true),
+       attentionOf(2, dynamic(21), dynamic(21), true)}));
 }
 
 TEST(Models, AttentionOnExtremeValues) {
@@ -47,7 +47,7 @@ TEST(Models, AttentionOnExtremeValues) {
   p.output(
       attention(p, q, k, p.argument("f32", {2, 40, 10}), /*causal=*/false));
   programs.push_back(p);
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Models, ChainsOfLayers) {
@@ -61,7 +61,7 @@ TEST(Models, ChainsOfLayers) {
     p.output(linear(p, x, 1));
     programs.push_back(p);
   }
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Models, EmptyDimensions) {

@@ -4,8 +4,23 @@
 
 #include "llvm/Support/FormatVariadic.h"
 
+#include <gmock/gmock.h>
+
 namespace deeptile::test {
 namespace {
+
+using testing::HasSubstr;
+
+std::string avx2KernelsOf(const Program &program) {
+  return kernelsOf(program, avx2Options());
+}
+
+/// As the host and as AVX2 plan them. The tests below size their tiles for the
+/// latter, and see there that the kernel has the form that they are about.
+void expectRightForAvx2Too(const Programs &programs) {
+  EXPECT_TRUE(areTiledRight(programs));
+  EXPECT_TRUE(areRight(programs, avx2Options()));
+}
 
 TEST(Plans, EveryPackingAndVectorAxis) {
   Programs programs;
@@ -82,16 +97,22 @@ TEST(Plans, PrefetchingTheNextBlockChangesNothing) {
 }
 
 TEST(Plans, NarrowTilesUseTheirSpareLanes) {
+  auto narrow = [](int64_t n, int64_t k) {
+    return matmul(7, n, k).with(&Case::pins,
+                                "vectorAxis = 2, innermostMBlock = 7, "
+                                "innermostNBlock = 8, packA = 1");
+  };
+  // Two rows of four share a register, or four steps of two columns do.
+  EXPECT_THAT(avx2KernelsOf(narrow(4, 4)),
+              HasSubstr("[1, 1, 1, 1, 5, 5, 5, 5]"));
+  EXPECT_THAT(avx2KernelsOf(narrow(2, 21)),
+              testing::ContainsRegex("fma [^:]*: vector<8xf32>"));
   Programs programs;
   for (int64_t n : {1, 2, 3, 4, 18})
     for (int64_t k : {4, 21})
       for (const char *types : {"f32 f32 f32", "f64 f64 f64"})
-        programs.push_back(matmul(7, n, k)
-                               .with(&Case::types, types)
-                               .with(&Case::pins,
-                                     "vectorAxis = 2, innermostMBlock = 7, "
-                                     "innermostNBlock = 8, packA = 1"));
-  EXPECT_TRUE(areTiledRight(programs));
+        programs.push_back(narrow(n, k).with(&Case::types, types));
+  expectRightForAvx2Too(programs);
 }
 
 TEST(Plans, StaggeredHalvesCoverEveryRestOfK) {
@@ -107,8 +128,14 @@ TEST(Plans, StaggeredHalvesCoverEveryRestOfK) {
                       std::to_string(k % 4 + 1));
     programs.push_back(tall);
     programs.push_back(tall.with(&Case::dynamic, "nk"));
+    // The tile has ten sums, and its first half has a loop of its own with six.
+    // A static K of 41 is cut into blocks that are too short for that.
+    for (const Program &program :
+         llvm::ArrayRef(programs).take_back(k <= 20 ? 2 : 1))
+      EXPECT_THAT(avx2KernelsOf(program), HasSubstr(":6 = scf.for"))
+          << program.title;
   }
-  EXPECT_TRUE(areTiledRight(programs));
+  expectRightForAvx2Too(programs);
 }
 
 TEST(Plans, PackedRowsMayEndByOverlapping) {
@@ -129,20 +156,27 @@ TEST(Plans, PairedStepsCoverEveryRestOfKAndOfTheRows) {
     for (int64_t rows : {4, 11})
       for (auto [types, n] : {std::pair("f32 f32 f32", 8),
                               {"f64 f64 f64", 4},
-                              {"i32 i32 i32", 8}})
+                              {"i32 i32 i32", 8}}) {
         programs.push_back(
             matmul(13, n, k)
                 .with(&Case::types, types)
-                .with(
-                    &Case::pins,
-                    llvm::formatv("vectorAxis = 2, packA = 1, innermostMBlock "
-                                  "= {0}, innermostNBlock = {1}",
-                                  rows, n)));
+                .with(&Case::pins,
+                      llvm::formatv(
+                          "vectorAxis = 2, packA = 1, "
+                          "innermostMBlock = {0}, innermostNBlock = {1}",
+                          rows, n)));
+        // The second set of sums ends by swapping neighbouring lanes. Eleven
+        // rows leave no registers for that set, in most cases.
+        if (rows == 4) {
+          EXPECT_THAT(avx2KernelsOf(programs.back()), HasSubstr("[1, 0, 3, 2"))
+              << programs.back().title;
+        }
+      }
   programs.push_back(
       matmul(13, 8, 23)
           .with(&Case::dynamic, "mk")
           .with(&Case::pins, "vectorAxis = 2, packA = 1, innermostMBlock = 6"));
-  EXPECT_TRUE(areTiledRight(programs));
+  expectRightForAvx2Too(programs);
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 //===- ReferenceTest.cpp - The checks can say no --------------------------===//
 
 #include "test/execution/Checks.h"
+#include "test/execution/support/RandomProgram.h"
 
 #include <gmock/gmock.h>
 
@@ -56,6 +57,40 @@ TEST(Reference, RejectsLostPrecision) {
               HasSubstr("result 0"));
 }
 
+TEST(Reference, RejectsAHalfPrecisionSumThatStalls) {
+  Program p("stalled");
+  p.errors = Errors::Worst;
+  Array ones = p.fill(p.empty("bf16", {300}), 1);
+  Array sum =
+      p.op("i,i->", {ones, ones}, p.fill(p.empty("bf16", {}), 0), multiplyAdd);
+  jit::Buffer actual = sum.toBuffer();
+  EXPECT_TRUE(succeeds(sum.check(actual)));
+  actual.setNumber({}, 256);
+  EXPECT_THAT(toString(sum.check(actual)), HasSubstr("it is 256"));
+}
+
+TEST(Reference, RejectsTheOtherZero) {
+  Program p("zeros");
+  p.output(p.fill(p.empty("f32", {3}), 0));
+  EXPECT_THAT(verdictOnEdit(p, "constant 0.0", "constant -0.0"),
+              HasSubstr("wrong sign"));
+}
+
+// A tester whose results are mostly unknown or empty would pass anything.
+TEST(Reference, KnowsMostResultsOfRandomPrograms) {
+  int results = 0, known = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed)
+    for (const Array &result : drawProgram(seed, allSteps(seed)).results) {
+      int64_t tight = llvm::count_if(*result.memory, [](const Number &x) {
+        return !std::isnan(x.real) &&
+               x.slack <= 0.05 * (std::abs(x.real) + 0.01);
+      });
+      ++results;
+      known += 2 * tight > result.size() ? 1 : 0;
+    }
+  EXPECT_GT(known, results * 8 / 10);
+}
+
 TEST(Reference, RejectsAWriteBetweenRows) {
   Program p("gaps", /*onMemRefs=*/true);
   p.fill(p.window(p.argument("f32", {4, 4}), {0, 0}, {4, 3}), 1);
@@ -73,13 +108,13 @@ TEST(ReferenceDeathTest, StopsAtAReadPastEitherEnd) {
   Program p("overrun", /*onMemRefs=*/true);
   p.argument("f32", {4});
   for (std::string index : {"-1", "4"})
-    EXPECT_DEATH(verdictOnEdit(
-                     p, "return",
-                     "%i = arith.constant " + index +
-                         " : index\n %x = memref.load %arg0[%i] : "
-                         "memref<4xf32>\n %c = arith.constant 0 : index\n"
-                         "memref.store %x, %arg0[%c] : memref<4xf32>\n return"),
-                 "");
+    EXPECT_EXIT(verdictOnEdit(
+                    p, "return",
+                    "%i = arith.constant " + index +
+                        " : index\n %x = memref.load %arg0[%i] : "
+                        "memref<4xf32>\n %c = arith.constant 0 : index\n"
+                        "memref.store %x, %arg0[%c] : memref<4xf32>\n return"),
+                testing::KilledBySignal(SIGSEGV), "");
 }
 
 } // namespace

@@ -26,7 +26,7 @@ TEST(Types, OneRowAddedToAnArgument) {
     programs.push_back(matmul(1, 35, 67)
                            .with(&Case::types, types)
                            .with(&Case::fill, std::nullopt));
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Types, AlongKAndSplit) {
@@ -37,7 +37,7 @@ TEST(Types, AlongKAndSplit) {
                            .with(&Case::types, types)
                            .with(&Case::fill, 1)
                            .with(&Case::pins, "KThreads = 2, vectorAxis = 3"));
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Types, NamedOpsConvertAsTheirAttributeSays) {
@@ -83,7 +83,7 @@ TEST(Types, IntegersNeverSaturate) {
     }));
     programs.push_back(p);
   }
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 // A sum of ones that is kept in bf16 sticks at 256, and in f16 at 2,048.
@@ -119,7 +119,7 @@ TEST(Types, NanAndInfinityReachTheirOwnSumsOnly) {
       p.output(c);
       programs.push_back(p);
     }
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 } // namespace

@@ -4,8 +4,8 @@
 # A *case* is three files: CASE.mlir, CASE.options for the pipeline, and CASE.in
 # for test/execution/Driver.c. The differential tester draws random ones.
 
-# draw_cases COUNT [OPTION]...: writes that many contractions, several to a case, and sets
-# `cases`. DEEP_TILE_SEED draws others.
+# draw_cases COUNT [OPTION]...: writes that many contractions and whole programs, several to
+# a case, and sets `cases`. DEEP_TILE_SEED draws others.
 draw_cases() {
   build default DeepTile deep-tile-differential
   mkdir -p "$work/cases"

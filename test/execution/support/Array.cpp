@@ -4,6 +4,8 @@
 
 #include "tools/jit/Compare.h"
 
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace llvm;
 
 namespace deeptile::test {
@@ -57,14 +59,32 @@ jit::Buffer Array::toBuffer(jit::Placement where) const {
 }
 
 Error Array::check(const jit::Buffer &actual) const {
-  Array expected = *this;
+  Array expected = copy();
   if (!type.isInteger())
     expected.type = type.isComplex() ? "complex<f64>" : "f64";
   jit::Buffer slack = cantFail(jit::Buffer::allocate(jit::kF64, layout.sizes));
   auto *next = slack.data<double>();
-  jit::forEachIndex(layout.sizes,
-                    [&](jit::Index index) { *next++ = at(index).slack; });
-  return jit::compare(actual, expected.toBuffer(), {0, 0, &slack});
+  bool hasFloats = !type.isInteger() && actual.type() == type &&
+                   actual.sizes() == layout.sizes;
+  std::optional<jit::Shape> otherZero;
+  jit::forEachIndex(layout.sizes, [&](jit::Index index) {
+    Number &number = expected.at(index);
+    *next++ = number.slack;
+    if (!hasFloats || type.isComplex())
+      return;
+    if (number.isUnknown())
+      number.real = actual.getNumber(index).real();
+    else if (number.real == 0 && number.slack == 0 &&
+             std::signbit(number.real) !=
+                 std::signbit(actual.getNumber(index).real()))
+      otherZero = index.vec();
+  });
+  if (Error error = jit::compare(actual, expected.toBuffer(), {0, 0, &slack}))
+    return error;
+  if (otherZero)
+    return createStringError(formatv("at [{0}] the zero has the wrong sign",
+                                     iterator_range(*otherZero)));
+  return Error::success();
 }
 
 } // namespace deeptile::test

@@ -5,6 +5,8 @@
 
 #include "test/execution/support/Expr.h"
 
+#include "llvm/ADT/STLExtras.h"
+
 namespace deeptile::test {
 
 struct Extent {
@@ -33,13 +35,15 @@ struct Array {
   std::string typeText() const;
   size_t rank() const { return extents.size(); }
   Number &at(jit::Index index) const;
+  int64_t size() const { return llvm::product_of(layout.sizes); }
   /// The same, in memory of its own.
   Array copy() const;
   /// All of the memory, gaps included, as one dimension.
   Array flat() const;
   /// The elements as generated code stores them.
   jit::Buffer toBuffer(jit::Placement where = jit::Placement::Aligned) const;
-  /// Says where `actual` is further from this than the slack allows.
+  /// Says where `actual` is further from this than the slack allows, or has the
+  /// other zero than an exact one.
   llvm::Error check(const jit::Buffer &actual) const;
 
   std::string name;
@@ -52,6 +56,15 @@ struct Array {
   /// Shared by a memref and its windows.
   std::shared_ptr<std::vector<Number>> memory;
 };
+
+/// What `spell` gives for each item of `range`, with commas between.
+template <typename Range, typename Function>
+std::string commaList(const Range &range, Function spell) {
+  std::string text;
+  for (const auto &item : range)
+    text += ", " + std::invoke(spell, item);
+  return text.erase(0, 2);
+}
 
 } // namespace deeptile::test
 

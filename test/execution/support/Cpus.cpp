@@ -36,13 +36,22 @@ ArrayRef<Cpu> allCpus() {
       }
     };
     add("", {""});
-    add("x86_64-linux-gnu", {"x86-64", "sandybridge", "x86-64-v3", "alderlake",
-                             "skylake-avx512", "cascadelake", "znver4"});
-    add(kArmTriple, {"cortex-a53", "neoverse-n1", "neoverse-v1"});
+    add("x86_64-linux-gnu",
+        {"x86-64", "sandybridge", "x86-64-v3", "alderlake", "skylake-avx512",
+         "cascadelake", "znver4", "znver5", "sapphirerapids", "arrowlake"});
+    add(kArmTriple,
+        {"cortex-a53", "neoverse-n1", "neoverse-v1", "neoverse-v2"});
     add("riscv64-linux-gnu", {"generic-rv64"});
     return list;
   }();
   return cpus;
+}
+
+const Cpu &findCpu(StringRef name) {
+  for (const Cpu &cpu : allCpus())
+    if (cpu.name == name)
+      return cpu;
+  reportFatalUsageError("the tests know no CPU called '" + name + "'");
 }
 
 static std::string spell(Element element) {

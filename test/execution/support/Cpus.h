@@ -23,6 +23,7 @@ struct Cpu {
 
 /// The host, and then each architecture from its oldest CPU on.
 llvm::ArrayRef<Cpu> allCpus();
+const Cpu &findCpu(llvm::StringRef name);
 
 /// The types of A, B and C that `row` multiplies, as a Case takes them.
 std::string typesOf(const Instruction &row);

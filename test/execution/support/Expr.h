@@ -3,39 +3,16 @@
 // An expression prints itself as MLIR and evaluates itself in C++, so a test
 // states a computation once and shares no code with the compiler.
 //
-// The *slack* of a float is how far a correct program may be from it. An
-// elementwise op on exact values is rounded as IEEE 754 says and has none.
-// Slack comes from sums, whose order is free, and from math functions, and is
-// carried through every later op.
-//
 //===----------------------------------------------------------------------===//
 
 #ifndef DEEPTILE_TEST_EXECUTION_SUPPORT_EXPR_H
 #define DEEPTILE_TEST_EXECUTION_SUPPORT_EXPR_H
 
-#include "tools/jit/Buffer.h"
+#include "test/execution/support/Number.h"
 
 #include <functional>
 
 namespace deeptile::test {
-
-/// An element type, from MLIR's spelling.
-struct Type : jit::ElementType {
-  Type(llvm::StringRef name);
-  Type(const char *name) : Type(llvm::StringRef(name)) {}
-
-  std::string name() const { return isIndex ? "index" : str(); }
-  bool isIndex;
-};
-
-struct Number {
-  /// Sign-extended from the width of its type.
-  int64_t integer = 0;
-  double real = 0, imag = 0, slack = 0;
-};
-
-/// The nearest number of `type` to `value`.
-Number makeNumber(Type type, double value);
 
 /// What an expression sees at one point of the iteration space.
 struct Point {
@@ -43,6 +20,10 @@ struct Point {
   jit::Shape loops;
   /// The slack that a sum gains for each unit of a term's magnitude.
   double sumError = 0;
+  /// The slack that it gains for each term, since tiny ones may be flushed.
+  double termError = 0;
+  /// Products may be rounded to the sum's type before they are added.
+  bool roundsProducts = false;
 };
 
 struct Node;
@@ -78,10 +59,14 @@ inline Expr operator*(const Expr &x, double y) {
 Expr maximum(const Expr &x, const Expr &y);
 Expr minimum(const Expr &x, const Expr &y);
 Expr shiftRight(const Expr &x, const Expr &bits);
+/// Only for a select whose choices agree where `x` and `y` do, as in a ReLU.
 Expr lessOrEqual(const Expr &x, const Expr &y);
+/// Unknown where the slack leaves it open.
+Expr lessThan(const Expr &x, const Expr &y);
 Expr select(const Expr &condition, const Expr &x, const Expr &y);
-/// arith.negf, or math's absf, roundeven, exp, erf, tanh or rsqrt.
+/// arith.negf, or math's absf, roundeven, exp, erf, tanh, log, sqrt or rsqrt.
 Expr unary(llvm::StringRef function, const Expr &x);
+Expr power(const Expr &x, const Expr &exponent);
 Expr convert(const Expr &x, Type to, bool isUnsigned = false);
 
 enum class Spelling : uint8_t { Plain, Commuted, Subtracted, Fma };
@@ -90,18 +75,18 @@ Expr addProduct(const Expr &sum, const Expr &x, const Expr &y,
                 Spelling spelling = Spelling::Plain);
 /// sum + x, in any order of the sum's terms.
 Expr addTerm(const Expr &sum, const Expr &x);
-/// Adds the slack of rounding a finished sum to `type`.
-void roundSum(Type type, Number &sum);
 
 /// An expression in the order of its evaluation.
 class Body {
 public:
-  explicit Body(const Expr &result);
+  /// The names of its values start with `prefix`.
+  explicit Body(const Expr &result, std::string prefix = "%t");
   Body(const Body &) = delete;
   Body &operator=(const Body &) = delete;
 
-  /// The ops, which read %x0, %x1 and so on, and the linalg.yield.
+  /// The ops, which read %x0, %x1 and so on.
   std::string text() const;
+  std::string resultName() const { return nameOf(steps.size() - 1); }
   Number evaluate(const Point &point);
   bool isSum() const { return steps.back().node->isSum; }
 
@@ -115,6 +100,7 @@ private:
   size_t add(const Expr &node);
   std::string nameOf(size_t step) const;
 
+  std::string prefix;
   std::vector<Step> steps;
 };
 

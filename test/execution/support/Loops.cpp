@@ -19,9 +19,11 @@ std::vector<Indices> parseSpec(StringRef spec) {
       maps.emplace_back();
       continue;
     }
-    bool isPair = spec.consume_front("(");
-    maps.back().push_back(spec.take_front(isPair ? 2 : 1).str());
-    spec = spec.drop_front(isPair ? 3 : 1);
+    size_t length = spec.consume_front("(")   ? 2
+                    : spec.consume_front("[") ? 4
+                                              : 1;
+    maps.back().push_back(spec.take_front(length).str());
+    spec = spec.drop_front(length == 1 ? 1 : length + 1);
   }
   return maps;
 }
@@ -53,6 +55,9 @@ std::string Loops::mapsText() const {
       if (index.size() == 2)
         index =
             formatv("{0} * {1} + {2}", index[0], extentOf(index[1]), index[1]);
+      else if (index.size() == 4)
+        index = formatv("{0} * {1} + {2} * {3}", index[0], index[1], index[2],
+                        index[3]);
     texts.push_back(formatv("affine_map<({0}) -> ({1})>", iterator_range(order),
                             iterator_range(map)));
   }
@@ -70,7 +75,10 @@ jit::Shape Loops::stridesOf(size_t operand) const {
   jit::Shape strides(order.size());
   for (auto [index, stride] :
        zip_equal(maps[operand], operands[operand].layout.strides)) {
-    if (index != "0")
+    if (index.size() == 4)
+      for (size_t loop : {0, 2})
+        strides[order.find(index[loop])] += stride * (index[loop + 1] - '0');
+    else if (index != "0")
       strides[order.find(index.back())] += stride;
     if (index.size() == 2)
       strides[order.find(index[0])] += stride * extentOf(index[1]);
@@ -78,7 +86,7 @@ jit::Shape Loops::stridesOf(size_t operand) const {
   return strides;
 }
 
-void Loops::run(Body &body) const {
+void Loops::run(Body &body, size_t result, Errors errors) const {
   jit::Shape extents;
   int64_t terms = 1;
   for (char loop : order) {
@@ -89,12 +97,17 @@ void Loops::run(Body &body) const {
   for (auto [operand, moves] : enumerate(strides))
     moves = stridesOf(operand);
 
-  // Rounding errors have either sign, so they grow with the root of their
-  // number. No sum is kept in less than f32.
-  const Array &out = operands.back();
+  // Errors that cancel grow with the root of their number.
+  const Array &out = operands[result];
+  Type wide = out.type.widened();
   Point point;
-  point.sumError = (2 + std::sqrt(terms)) *
-                   std::min(out.type.epsilon(), jit::kF32.epsilon());
+  auto count = static_cast<double>(terms);
+  point.sumError = (2 + (errors == Errors::Cancel ? std::sqrt(count) : count)) *
+                   wide.epsilon();
+  if (errors == Errors::Worst && !out.type.isInteger()) {
+    point.termError = 2 * wide.smallestNormal();
+    point.roundsProducts = out.type.bits == 16;
+  }
   point.elements.resize(operands.size());
   auto forEachSum = [&](function_ref<void(Number &)> visit) {
     if (body.isSum() && !out.type.isInteger())
@@ -103,17 +116,28 @@ void Loops::run(Body &body) const {
   };
 
   forEachSum([&](Number &sum) {
-    sum.slack += point.sumError * std::hypot(sum.real, sum.imag);
+    sum.slack += std::exchange(sum.fusedSlack, 0);
+    if (double size = std::hypot(sum.real, sum.imag); std::isfinite(size))
+      sum.slack += point.sumError * (size + wide.smallestNormal());
   });
   jit::forEachIndex(extents, [&](jit::Index index) {
     point.loops.assign(index.begin(), index.end());
-    Number *last = nullptr;
-    for (auto [array, moves, element] : zip(operands, strides, point.elements))
-      element = last = &array.memory->at(std::inner_product(
-          index.begin(), index.end(), moves.begin(), array.layout.offset));
-    *last = body.evaluate(point);
+    auto elementOf = [&](size_t operand) -> Number & {
+      const Array &array = operands[operand];
+      return array.memory->at(std::inner_product(index.begin(), index.end(),
+                                                 strides[operand].begin(),
+                                                 array.layout.offset));
+    };
+    for (auto [operand, element] : enumerate(point.elements))
+      element = &elementOf(operand);
+    elementOf(result) = body.evaluate(point);
   });
-  forEachSum([&](Number &sum) { roundSum(out.type, sum); });
+  forEachSum([&](Number &sum) {
+    // The slack bounds the terms' magnitudes, and so every partial sum.
+    bool mayOverflow = !(sum.slack / point.sumError < wide.largest());
+    sum = mayOverflow ? kUnknown
+                      : rounded(out.type, sum.real, sum.slack, sum.imag);
+  });
 }
 
 } // namespace deeptile::test

@@ -2,8 +2,8 @@
 //
 // A *spec* names each operand's indices with one letter per loop, as an einsum
 // does: "mk,kn->mn". An index may also be "0", or a pair such as "(pl)", which
-// is p times the extent of l, plus l. Loops that the result lacks are
-// reductions.
+// is p times the extent of l, plus l, or a window such as "[p2r3]", which is p
+// times 2 plus r times 3. Loops that the results lack are reductions.
 //
 //===----------------------------------------------------------------------===//
 
@@ -14,11 +14,19 @@
 
 namespace deeptile::test {
 
-/// The indices of one operand; each is "0", a letter or two letters.
+/// The indices of one operand; each is as in the spec, without its brackets.
 using Indices = std::vector<std::string>;
 
 /// The indices of each operand of `spec`, the result last.
 std::vector<Indices> parseSpec(llvm::StringRef spec);
+
+/// What is assumed about the rounding errors of a sum.
+enum class Errors : uint8_t {
+  /// The terms are random, so their errors have either sign.
+  Cancel,
+  /// They may all add up, as when the terms are equal.
+  Worst
+};
 
 class Loops {
 public:
@@ -30,8 +38,8 @@ public:
   std::string mapsText() const;
   /// "iterator_types = [...]".
   std::string iteratorsText() const;
-  /// Runs `body` at every point in order, and stores it in the last operand.
-  void run(Body &body) const;
+  /// Runs `body` at every point in order, and stores it in operand `result`.
+  void run(Body &body, size_t result, Errors errors) const;
 
 private:
   int64_t extentOf(char loop) const;

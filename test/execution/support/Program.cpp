@@ -12,14 +12,6 @@ using namespace llvm;
 
 namespace deeptile::test {
 
-template <typename Range, typename Function>
-static std::string commaList(const Range &range, Function spell) {
-  std::vector<std::string> parts;
-  for (const auto &item : range)
-    parts.push_back(std::invoke(spell, item));
-  return join(parts, ", ");
-}
-
 /// A scalar has no name for its shape.
 static constexpr StringLiteral kScalarLayout = "scalar";
 
@@ -27,7 +19,7 @@ static std::string operandType(const Array &x) {
   return x.layoutText == kScalarLayout ? x.type.name() : x.typeText();
 }
 
-static std::string operandList(ArrayRef<Array> arrays) {
+std::string operandList(ArrayRef<Array> arrays) {
   return commaList(arrays, &Array::name) + " : " +
          commaList(arrays, operandType);
 }
@@ -41,6 +33,12 @@ static std::string stridedText(const jit::Layout &layout, bool hideStrides,
          commaList(layout.strides,
                    [&](int64_t n) { return spell(n, hideStrides); }) +
          "], offset: " + spell(layout.offset, hideOffset) + ">";
+}
+
+std::string hexDigits(const Array &array) {
+  jit::Buffer buffer = array.toBuffer();
+  return toHex(
+      StringRef(buffer.data<char>(), array.size() * array.type.bytes()));
 }
 
 static Expr firstElement(ArrayRef<Expr> elements) { return elements[0]; }
@@ -82,14 +80,20 @@ void Program::randomize(const Array &array, const Edit &edit) {
     edit(array);
 }
 
+void Program::measure(Array &x) {
+  for (auto [dim, extent] : enumerate(x.extents))
+    if (extent.value == "?")
+      extent.value = define(formatv(
+          "{0}.dim {1}, {2} : {3}", x.isMemRef ? "memref" : "tensor", x.name,
+          defineIndex(static_cast<int64_t>(dim)), x.typeText()));
+}
+
 Array Program::addArgument(Array array, const Edit &edit) {
   array.name = "%arg" + std::to_string(argumentsAfter.size());
-  for (auto [dim, extent] : enumerate(array.extents))
+  for (Extent &extent : array.extents)
     if (extent.isDynamic())
-      extent.value = define(
-          formatv("{0}.dim {1}, {2} : {3}",
-                  array.isMemRef ? "memref" : "tensor", array.name,
-                  defineIndex(static_cast<int64_t>(dim)), array.typeText()));
+      extent = dynamic(extent.size);
+  measure(array);
   randomize(array, edit);
   argumentsBefore.push_back(array.copy());
   argumentsAfter.push_back(array);
@@ -98,6 +102,11 @@ Array Program::addArgument(Array array, const Edit &edit) {
 
 Array Program::argument(Type type, const Extents &extents, const Edit &edit) {
   return addArgument({type, extents, onMemRefs}, edit);
+}
+
+Array Program::memRefArgument(Type type, const Extents &extents,
+                              const Edit &edit) {
+  return addArgument({type, extents, /*isMemRef=*/true}, edit);
 }
 
 Array Program::stridedArgument(Type type, const Extents &extents,
@@ -120,9 +129,7 @@ Array Program::constant(Type type, const Extents &extents, bool asResource,
                         const Edit &edit) {
   Array array(type, extents, /*isMemRef=*/false);
   randomize(array, edit);
-  jit::Buffer buffer = array.toBuffer();
-  std::string bytes = toHex(
-      StringRef(buffer.data<char>(), buffer.numElements() * type.bytes()));
+  std::string bytes = hexDigits(array);
   std::string symbol = "$_" + std::to_string(values);
   std::string value = "dense<\"0x" + bytes + "\">";
   if (asResource) {
@@ -175,36 +182,58 @@ static std::vector<Expr> elementsOf(ArrayRef<Array> operands) {
 Array Program::op(StringRef spec, const std::vector<Array> &inputs,
                   const Array &out, const BodyBuilder &build,
                   const OpSyntax &syntax) {
-  Array result = out.isMemRef ? out : out.copy();
-  std::vector<Array> operands = inputs;
-  operands.push_back(result);
+  return ops(spec, inputs, {out}, {build}, syntax).front();
+}
+
+std::vector<Array> Program::ops(StringRef spec,
+                                const std::vector<Array> &inputs,
+                                const std::vector<Array> &outs,
+                                const std::vector<BodyBuilder> &builders,
+                                const OpSyntax &syntax) {
+  std::vector<Array> operands = inputs, computed;
+  for (const Array &out : outs)
+    computed.push_back(out.isMemRef ? out : out.copy());
+  append_range(operands, computed);
   std::vector<Expr> elements = elementsOf(operands);
-  Body computation(build(elements));
   Loops loops(spec, operands, syntax.order);
-  loops.run(computation);
+  std::string region;
+  std::vector<std::string> yielded;
+  for (auto [position, build] : enumerate(builders)) {
+    Body computation(build(elements), "%" + std::string(position + 1, 't'));
+    loops.run(computation, inputs.size() + position, errors);
+    region += computation.text();
+    yielded.push_back(computation.resultName());
+  }
 
   std::string head = "linalg." + syntax.name, attributes = syntax.attributes;
   std::string tail = syntax.suffix;
   if (syntax.name == "generic") {
     attributes = loops.mapsText() + ", " + loops.iteratorsText() +
                  (attributes.empty() ? "" : ", ") + attributes;
-    auto declare = [](const Expr &x) {
+    auto parameter = [](const Expr &x) {
       return x->text + ": " + x->type.name();
     };
-    tail = "{\n  ^bb0(" + commaList(elements, declare) + "):\n" +
-           computation.text() + "\n  }";
+    tail = "{\n  ^bb0(" + commaList(elements, parameter) + "):\n" + region +
+           "    linalg.yield " + join(yielded, ", ") + " : " +
+           commaList(outs, [](const Array &x) { return x.type.name(); }) +
+           "\n  }";
   } else if (!syntax.order.empty()) {
     head += " " + loops.mapsText();
   }
   std::string text =
       head + (attributes.empty() ? "" : " {" + attributes + "}") + " ins(" +
-      operandList(inputs) + ") outs(" + operandList(out) + ") " + tail;
-  if (out.isMemRef)
+      operandList(inputs) + ") outs(" + operandList(outs) + ") " + tail;
+  if (outs.front().isMemRef) {
     append(text);
-  else
-    result.name =
-        define(text + (syntax.suffix.empty() ? " -> " + out.typeText() : ""));
-  return result;
+    return computed;
+  }
+  for (Array &result : computed)
+    result.name = "%" + uniqueNumber();
+  std::string types = commaList(outs, &Array::typeText);
+  if (syntax.suffix.empty())
+    text += " -> " + (outs.size() == 1 ? types : "(" + types + ")");
+  append(commaList(computed, &Array::name) + " = " + text);
+  return computed;
 }
 
 Array Program::map(const std::vector<Array> &inputs, const BodyBuilder &build) {
@@ -286,14 +315,19 @@ Array Program::window(const Array &x, const Extents &offsets,
   return result;
 }
 
-/// Computes every trip, and keeps the text of the first.
+std::string Program::capture(function_ref<void()> build) {
+  std::string outer = std::exchange(body, "");
+  build();
+  return std::exchange(body, outer);
+}
+
 void Program::repeat(int64_t trips, function_ref<void(int64_t)> build) {
   std::string outer = std::exchange(deallocations, "");
   build(0);
-  std::string text = body + deallocations;
+  auto first = std::tuple(body + deallocations, globals, resources);
   for (int64_t trip = 1; trip < trips; ++trip)
     build(trip);
-  body = text;
+  std::tie(body, globals, resources) = first;
   deallocations = outer;
 }
 
@@ -337,7 +371,7 @@ void Program::output(const Array &x) {
 }
 
 void Program::store(const Array &x) {
-  Array out = addArgument({x.type, x.extents, /*isMemRef=*/true}, {});
+  Array out = memRefArgument(x.type, x.extents);
   jit::forEachIndex(x.layout.sizes,
                     [&](jit::Index index) { out.at(index) = x.at(index); });
   append(formatv(x.isMemRef ? "memref.copy {0}, {1} : {2} to {3}"
@@ -351,11 +385,15 @@ static std::string withName(StringRef text, StringRef name) {
 }
 
 std::string Program::text(StringRef name, StringRef attributes) const {
-  auto declare = [](const Array &x) { return x.name + ": " + x.typeText(); };
+  auto parameter = [&](const Array &x) {
+    return x.name + ": " + x.typeText() +
+           (is_contained(writable, x.name) ? " {bufferization.writable = true}"
+                                           : "");
+  };
   return withName(
       formatv("// {0}\n{1}func.func @$({2}) -> ({3}) attributes {{{4}} {{\n"
               "{5}{6}  return {7}\n}\n",
-              title, globals, commaList(argumentsAfter, declare),
+              title, globals, commaList(argumentsAfter, parameter),
               commaList(results, operandType), attributes, body, deallocations,
               results.empty() ? "" : operandList(results))
           .str(),

@@ -50,6 +50,8 @@ public:
   explicit Program(std::string title, bool onMemRefs = false);
 
   Array argument(Type type, const Extents &extents, const Edit &edit = {});
+  Array memRefArgument(Type type, const Extents &extents,
+                       const Edit &edit = {});
   Array stridedArgument(Type type, const Extents &extents, Spacing spacing);
   /// A dense or dense_resource constant, or a constant memref.global.
   Array constant(Type type, const Extents &extents, bool asResource = false,
@@ -63,6 +65,11 @@ public:
   Array op(llvm::StringRef spec, const std::vector<Array> &inputs,
            const Array &out, const BodyBuilder &build,
            const OpSyntax &syntax = {});
+  /// The same with any number of results. Each body sees every operand.
+  std::vector<Array> ops(llvm::StringRef spec, const std::vector<Array> &inputs,
+                         const std::vector<Array> &outs,
+                         const std::vector<BodyBuilder> &builders,
+                         const OpSyntax &syntax = {});
   /// An elementwise op in the shape of its first input. The others are
   /// broadcast along their missing leading dimensions.
   Array map(const std::vector<Array> &inputs, const BodyBuilder &build);
@@ -89,6 +96,26 @@ public:
   /// Writes `x` to a new memref argument.
   void store(const Array &x);
 
+  // For ops whose results the caller computes.
+
+  void append(const llvm::Twine &line);
+  /// Appends "NAME = text", and returns the name.
+  std::string define(const llvm::Twine &text);
+  std::string defineIndex(int64_t value);
+  /// A number that no other name in the function has.
+  std::string uniqueNumber() { return std::to_string(values++); }
+  /// Gives each extent of `x` that is "?" a value.
+  void measure(Array &x);
+  /// Adds text to the module, in which "$" stands for the function's name.
+  void declare(const llvm::Twine &text) { globals += text.str() + "\n"; }
+  /// The ops that `build` appends, which are left out of the function.
+  std::string capture(llvm::function_ref<void()> build);
+  /// Computes every trip, and keeps the text of the first.
+  void repeat(int64_t trips, llvm::function_ref<void(int64_t)> build);
+  /// Gives `array` new random elements.
+  void randomize(const Array &array, const Edit &edit);
+  void reseed(uint64_t seed) { random.seed(seed); }
+
   /// The function, and the globals that it uses.
   std::string text(llvm::StringRef name, llvm::StringRef attributes) const;
   /// Its entries of the module's dialect_resources.
@@ -98,15 +125,15 @@ public:
   /// Each argument as the call finds it, and as it must leave it.
   std::vector<Array> argumentsBefore, argumentsAfter;
   std::vector<Array> results;
+  /// Arguments that have bufferization.writable, by name.
+  std::vector<std::string> writable;
+  /// What a second call must give, if the first changes a global.
+  std::shared_ptr<const Program> secondCall;
+  Errors errors = Errors::Cancel;
 
 private:
-  void append(const llvm::Twine &line);
-  std::string define(const llvm::Twine &text);
-  std::string defineIndex(int64_t value);
-  void randomize(const Array &array, const Edit &edit);
   Array addArgument(Array array, const Edit &edit);
   Array reshape(const Array &x, const Extents &extents, size_t dim);
-  void repeat(int64_t trips, llvm::function_ref<void(int64_t)> build);
 
   bool onMemRefs;
   std::mt19937_64 random;
@@ -119,6 +146,11 @@ private:
 /// A module of `programs`, as @f0, @f1 and so on, each with `attributes`.
 std::string moduleText(llvm::ArrayRef<Program> programs,
                        llvm::StringRef attributes = "");
+
+/// "%a, %b : A, B".
+std::string operandList(llvm::ArrayRef<Array> arrays);
+/// The bytes of `array`, as the hexadecimal digits of a constant.
+std::string hexDigits(const Array &array);
 
 /// The first `count` letters, as the indices of an operand in a spec.
 std::string letters(size_t count);

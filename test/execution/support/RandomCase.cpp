@@ -22,7 +22,7 @@ jit::Options drawOptions(Random &random, const Cpu &cpu) {
     options.l2CacheSize = options.l1CacheSize * random.magnitude(16);
     options.l3CacheSize = options.l2CacheSize * random.magnitude(16);
   }
-  options.expandInstructions = !cpu.runsOnHost() || random.oneIn(8);
+  options.expandInstructions = random.oneIn(8) || !cpu.runsOnHost();
   if (random.oneIn(6))
     options.lowering = jit::Lowering::Reference;
   if (random.oneIn(32))

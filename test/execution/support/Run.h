@@ -32,12 +32,18 @@ struct Frame {
 };
 
 /// Calls `kernel` with an unmapped page after each argument, and again with one
-/// before each. The two calls must agree exactly.
+/// before each. The two calls must agree exactly, unless the program has
+/// state.
 llvm::Error checkKernel(const jit::Kernel &kernel, const Program &program);
 
 /// Compiles `programs` as one module, and checks each in this process.
 llvm::Error check(llvm::ArrayRef<Program> programs,
                   const jit::Options &options);
+
+/// Compiles `programs` to an object for the target of `options`, which must
+/// need nothing but libc, libm and, unless it has one thread, OpenMP.
+llvm::Error checkObject(llvm::ArrayRef<Program> programs,
+                        const jit::Options &options);
 
 /// Fails if the contraction pass would leave any product in `programs` untiled.
 /// Stock lowering gives right results too, so check() can't tell.
