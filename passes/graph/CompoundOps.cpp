@@ -270,6 +270,13 @@ void expandCompoundOps(Operation *root) {
       (void)linalg::lowerUnPack(rewriter, unpack,
                                 /*lowerUnpackLikeWithExtractSlice=*/false);
   });
+  // Upstream folds a fill through a copy even if that converts its elements.
+  root->walk([&](linalg::CopyOp copy) {
+    rewriter.setInsertionPoint(copy);
+    if (getElementTypeOrSelf(copy.getInputs()[0]) !=
+        getElementTypeOrSelf(copy.getOutputs()[0]))
+      (void)linalg::generalizeNamedOp(rewriter, copy);
+  });
   expandAll(root, expandPad);
   expandAll(root, expandSoftmax);
   expandUnbufferizableOps(root);

@@ -192,6 +192,15 @@ class Accepted(ProgramTest):
         }}"""
         self.assert_gives(source, [numbers(5)], 4 * numbers(5))
 
+    def test_a_fill_is_converted_by_a_copy(self):
+        source = """func.func @f(%x: tensor<3xf32>, %v: f32) -> tensor<3xi8> {
+          %filled = linalg.fill ins(%v : f32) outs(%x : tensor<3xf32>) -> tensor<3xf32>
+          %y = tensor.empty() : tensor<3xi8>
+          %r = linalg.copy ins(%filled : tensor<3xf32>) outs(%y : tensor<3xi8>) -> tensor<3xi8>
+          return %r : tensor<3xi8>
+        }"""
+        self.assert_gives(source, [numbers(3), np.float32(-2.5)], [-2] * 3)
+
     def test_gather_and_scatter(self):
         whole, at = "tensor<4x3x?xf32>", "tensor<2x2xi64>"
         for parts, shape in [("tensor<2x3xf32>", (2, 3)), ("tensor<2x1x3x1xf32>", (2, 1, 3, 1))]:
