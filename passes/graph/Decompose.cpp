@@ -52,8 +52,8 @@ static LogicalResult spellRoot(math::PowFOp op, PatternRewriter &rewriter) {
   return success();
 }
 
-/// A power of bf16 or f16 is computed in f32, so that it is rounded once even
-/// where it becomes several ops.
+/// A power of bf16 or f16, such as rsqrt, is computed in f32. It is then
+/// rounded once, though it becomes several ops.
 template <typename Power>
 static LogicalResult widenPower(Power op, PatternRewriter &rewriter) {
   if (bitsOf(getElementTypeOrSelf(op.getType())) != 16)
@@ -64,7 +64,7 @@ static LogicalResult widenPower(Power op, PatternRewriter &rewriter) {
                ? convert(b, operand, b.getF32Type())
                : operand;
   });
-  Value power = b.make<Power>(operands[0], operands[1]);
+  Value power = b.make<Power>(operands[0].getType(), operands);
   rewriter.replaceOp(op, convert(b, power, getElementTypeOrSelf(op.getType())));
   return success();
 }
@@ -237,6 +237,7 @@ struct DecomposePass : impl::DecomposePassBase<DecomposePass> {
     // These go before upstream's patterns for powers, whose benefit is 8.
     patterns.add(widenPower<math::PowFOp>, /*benefit=*/20);
     patterns.add(widenPower<math::FPowIOp>, /*benefit=*/20);
+    patterns.add(widenPower<math::RsqrtOp>);
     patterns.add(spellRoot, /*benefit=*/10);
     patterns.add(foldSignOfSize).add(recoverReshape).add(recoverInput);
     tensor::populateDecomposeTensorConcatPatterns(patterns);
