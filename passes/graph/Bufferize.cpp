@@ -83,6 +83,14 @@ static void computeInPlace(linalg::GenericOp op) {
     }
 }
 
+/// Bufferization asks an op for the sizes of its result when a user needs a new
+/// buffer like it. A copy gives the right answer.
+static void hideMisleadingLoops(linalg::LinalgOp op) {
+  for (Value result : op->getResults())
+    if (hasMisleadingLoops(result) && !result.hasOneUse())
+      copyForUsers(result, /*withContents=*/true);
+}
+
 static LogicalResult bufferize(ModuleOp module) {
   const bufferization::OneShotBufferizationOptions options =
       bufferizationOptions();
@@ -93,6 +101,7 @@ static LogicalResult bufferize(ModuleOp module) {
     relaxStores(function);
     function.walk(peelReshapes);
     function.walk(computeInPlace);
+    function.walk(hideMisleadingLoops);
     if (failed(computeInDestinations(function, options)))
       return failure();
     protectTensors(function, options);

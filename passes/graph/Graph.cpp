@@ -177,6 +177,25 @@ LogicalResult matchSizesToType(tensor::ExpandShapeOp op,
   return success();
 }
 
+bool hasMisleadingLoops(Value tensor) {
+  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
+  return op && !cast<ShapedType>(tensor.getType()).hasStaticShape() &&
+         !op.getIndexingMapMatchingResult(cast<OpResult>(tensor))
+              .isProjectedPermutation();
+}
+
+static LogicalResult askDestination(tensor::DimOp op,
+                                    PatternRewriter &rewriter) {
+  auto result = dyn_cast<OpResult>(op.getSource());
+  if (!result || !hasMisleadingLoops(result))
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] {
+    op.getSourceMutable().set(cast<linalg::LinalgOp>(result.getOwner())
+                                  .getDpsInits()[result.getResultNumber()]);
+  });
+  return success();
+}
+
 bool simplify(Operation *root, RewritePatternSet patterns) {
   MLIRContext *context = root->getContext();
   const StringRef dialects[] = {"affine", "arith", "linalg", "tensor"};
@@ -186,6 +205,7 @@ bool simplify(Operation *root, RewritePatternSet patterns) {
     if (llvm::is_contained(dialects, op.getDialectNamespace()))
       op.getCanonicalizationPatterns(patterns, context);
   patterns.add(matchSizesToType, /*benefit=*/10);
+  patterns.add(askDestination, /*benefit=*/10);
   tensor::populateFoldTensorEmptyPatterns(patterns);
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   memref::populateResolveShapedTypeResultDimsPatterns(patterns);

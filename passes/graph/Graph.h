@@ -67,6 +67,10 @@ mlir::Value getSplatValue(mlir::OpBuilder &builder, mlir::Value tensor);
 mlir::LogicalResult matchSizesToType(mlir::tensor::ExpandShapeOp op,
                                      mlir::PatternRewriter &rewriter);
 
+/// Whether upstream would get the sizes of `tensor` wrong. It works those of a
+/// linalg op's result out from the loops, which need not cover all of it.
+bool hasMisleadingLoops(mlir::Value tensor);
+
 /// Applies `patterns` under `root` until nothing changes, along with those that
 /// tidy up reshapes, slices and sizes. Returns whether anything changed.
 bool simplify(mlir::Operation *root, mlir::RewritePatternSet patterns);

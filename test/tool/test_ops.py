@@ -83,6 +83,21 @@ class Layouts(ProgramTest):
             with self.subTest(shape=shape, order=order):
                 self.assert_gives(source, [plain, tiled], expected, unpacked)
 
+    def test_a_result_keeps_the_part_that_its_loops_do_not_reach(self):
+        x, y = type_of([1, 3]), type_of(["?", 1])
+        source = f"""func.func @f(%x: {x}, %y: {y}) -> {y} {{
+          %negated = arith.negf %x : {x}
+          %r = linalg.generic {{indexing_maps = [{IDENTITY}, affine_map<(i, j) -> (0, i)>],
+                                iterator_types = ["parallel", "reduction"]}}
+              ins(%negated : {x}) outs(%y : {y}) {{
+          ^body(%term: f32, %sum: f32):
+            %new = arith.addf %sum, %term : f32
+            linalg.yield %new : f32
+          }} -> {y}
+          return %r : {y}
+        }}"""
+        self.assert_gives(source, [numbers(1, 3), numbers(2, 1)], [[-5], [2]])
+
     def test_one_dimension_is_split_into_dynamic_ones(self):
         cube = "tensor<?x2x?xf32>"
         source = f"""func.func @f(%x: {D}, %y: {V}, %m: index, %n: index) -> {cube} {{
