@@ -13,8 +13,9 @@ static constexpr double kAlwaysMisses[] = {1.7, 1.1, 4.2};
 
 /// Ways of each L1 set that go to whatever else a kernel touches.
 static constexpr double kOtherWays = 3;
-/// A kernel walks up to this many rows side by side; more are steps along K.
-static constexpr double kMostRows = 20;
+/// A kernel walks side by side at most this many more rows than it has
+/// registers. More runs than that are steps along K.
+static constexpr int64_t kSpareRows = 4;
 
 double Footprints::storedBytes(Operand operand) const {
   return static_cast<double>(problem.storedBytes(operand));
@@ -149,7 +150,7 @@ double Footprints::setOverflow() const {
     const Runs &rows = levels.back().shapes[operand];
     if (s.packing[operand] == Packing::None &&
         (operand != Operand::C || !loops) && rows.pitch != 0 &&
-        rows.runs <= kMostRows)
+        rows.runs <= static_cast<double>(target.vectorRegisters + kSpareRows))
       ways += rows.runs * static_cast<double>(std::gcd(rows.pitch, wayBytes)) /
               static_cast<double>(wayBytes);
   }

@@ -213,6 +213,7 @@ Work KernelModel::stepWork(const TileForm &form, const TileCost &own) const {
       kLoadFriction *
       (columnLoads + (s.vectorAxis == Axis::K ? rowLoads : 0) - folded);
   work.instructions = work.operations + rowLoads + columnLoads - folded +
+                      (form.chainsAddresses ? r : 0) +
                       kLoopInstructions *
                           static_cast<double>(grid.unit[Axis::K]) /
                           static_cast<double>(form.pass) * f;

@@ -31,11 +31,14 @@ void KernelFamily::countRegisters(TileForm &form, const KernelSpec &spec,
   form.stepDepth = form.stack > 1 ? grid.sumsPerVector / form.stack
                    : form.paired  ? 2
                                   : form.instructionDepth;
+  form.chainsAddresses = spec.dynamicPitch && size.rows > grid.addressRegisters;
   // A last vector that moves at run time makes LLVM reorder unrolled steps,
-  // which spills if no register is left.
+  // which spills if no register is left. A chain of addresses makes it load all
+  // steps of one row before the next row's, which always spills.
   RegisterGrid tighter = grid;
   --tighter.registers;
-  bool unrolls = !size.masked || tighter.fits(form.rows, form.vectors);
+  bool unrolls = !form.chainsAddresses &&
+                 (!size.masked || tighter.fits(form.rows, form.vectors));
   form.pass =
       std::min(roundUp(unrolls ? spec.tile[Axis::K] : 1, form.stepDepth),
                std::max(spec.depth, form.stepDepth));

@@ -66,6 +66,9 @@ struct TileForm {
   /// by itself, and is stored at once. A core that meets all the stores of a
   /// large tile together stops until the slowest sum is done.
   int64_t staggered = 0;
+  /// There are too few registers for the rows' addresses, so each step adds
+  /// them up one from the other.
+  bool chainsAddresses = false;
   /// K is so short that all the columns' operands stay in registers.
   bool resident = false;
   /// Of `rows`, those that are finished and stored together.
@@ -112,6 +115,9 @@ struct KernelSpec {
   bool nested = false;
   /// The rows' factor is contiguous along K.
   bool rowsAlongK = false;
+  /// The distance between the rows is known only at run time, so each needs a
+  /// register for its address.
+  bool dynamicPitch = false;
   /// The columns' factor is filled with zeros up to a whole vector.
   bool padded = false;
   /// The tile op's last input is an i1 that says whether a factor has a

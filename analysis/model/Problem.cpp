@@ -96,8 +96,8 @@ std::vector<int> Problem::dimsByStride(Operand operand) const {
 // compile until it is compared.
 bool Dim::operator<(const Dim &other) const {
   auto members = [](const Dim &dim) {
-    const auto &[axis, extent, dynamic, strides] = dim;
-    return std::tie(axis, extent, dynamic, strides);
+    const auto &[axis, extent, dynamic, strides, dynamicStrides] = dim;
+    return std::tie(axis, extent, dynamic, strides, dynamicStrides);
   };
   return members(*this) < members(other);
 }

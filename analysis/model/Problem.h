@@ -82,6 +82,7 @@ struct Dim {
   bool dynamic = false;
   /// In elements. An estimate where it is not static, but then never 1.
   PerOperand<int64_t> strides = {};
+  PerOperand<bool> dynamicStrides = {};
 
   bool operator<(const Dim &other) const;
 };

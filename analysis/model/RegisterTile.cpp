@@ -16,7 +16,8 @@ RegisterGrid::RegisterGrid(const Instruction &instruction, const Target &target,
       sumsPerVector(instruction.sumsPerVector(target)),
       registers(target.vectorRegisters - instruction.reservedRegisters()),
       operandRegisters(instruction.operandRegisters()),
-      mostRows(familyOf(instruction, vectorAxis).mostRows) {
+      mostRows(familyOf(instruction, vectorAxis).mostRows),
+      addressRegisters(target.addressRegisters) {
   unit[rowAxis] = instruction.rows;
   unit[vectorAxis] *= instruction.lanes(target);
 }

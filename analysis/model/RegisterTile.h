@@ -31,7 +31,8 @@ struct RegisterGrid {
   /// Elements along `axis` that one instruction covers.
   PerAxis<int64_t> unit;
   Axis rowAxis, columnAxis;
-  int64_t sumsPerVector, registers, operandRegisters, mostRows;
+  int64_t sumsPerVector, registers, operandRegisters, mostRows,
+      addressRegisters;
 };
 
 /// The elements along M, N and K that one pass of a kernel's loop covers: all

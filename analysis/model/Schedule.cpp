@@ -391,6 +391,10 @@ static void specifyKernel(const Problem &problem, const Target &target,
   kernel.rowsAlongK = s.packing[rows] == Packing::None
                           ? problem.dims[k].strides[rows] == 1
                           : !s.layout[rows].hasPanels();
+  const Dim &down = problem.dims[s.tileDim[s.grid.rowAxis]];
+  kernel.dynamicPitch = s.packing[rows] == Packing::None &&
+                        (down.dynamicStrides[rows] ||
+                         (down.dynamic && s.plan.spreadAxis() == down.axis));
   for (int at = 0; at < s.depth(); ++at) {
     const Loop &loop = s.loops[at];
     if (loop.dim != k)

@@ -26,6 +26,8 @@ Target describeCpu(std::string triple, std::string cpu,
     target.vectorBits = 256;
   if (target.has("avx512vl") || target.has("neon"))
     target.vectorRegisters = 32;
+  if (target.has("neon"))
+    target.addressRegisters = 24;
   // Intel's cores shut one of their three vector ports for 512-bit code.
   if (target.vectorBits == 512)
     target.vectorOpsPerCycle = 2;

@@ -37,6 +37,9 @@ struct Target {
   std::set<std::string, std::less<>> features;
   int64_t vectorBits = 128;
   int64_t vectorRegisters = 16;
+  /// General registers that a kernel's loop can spare for the addresses of
+  /// rows.
+  int64_t addressRegisters = 10;
   int64_t threads = 1;
   /// The user allows the looser arithmetic that docs/reference.md lists.
   bool fastMath = false;

@@ -193,14 +193,27 @@ Flow Traffic::readAcross(const Walk &walk, int from, int to,
   return flow;
 }
 
+/// The lanes in which a kernel multiplies each element of `factor`. Empty lanes
+/// take time too, unless they are given further steps along K.
+static double countUses(const Schedule &s, Operand factor) {
+  Axis other = across(ownAxis(factor));
+  int64_t uses = s.innermost[other], width = s.threadBox[s.tileDim[other]];
+  if (other == s.vectorAxis && width < uses)
+    uses /= s.family
+                .formOf(s.kernel, s.grid,
+                        {s.kernel.tile[s.grid.rowAxis], width, false})
+                .folds;
+  return static_cast<double>(uses);
+}
+
 Flow Traffic::ofKernels(Operand operand) const {
   Walk walk = kernelWalk(operand);
   const Runs &tile = levels.back().shapes[operand];
   if (operand != Operand::C && walk.streams.runs <= kPrefetchedStreams)
     walk.cyclesPerLine =
-        static_cast<double>(s.innermost[across(ownAxis(operand))] *
-                            target.caches[0].lineBytes) /
-        kernelBytes(operand) / s.instruction.multiplyAddsPerCycle(target) *
+        countUses(s, operand) *
+        static_cast<double>(target.caches[0].lineBytes) / kernelBytes(operand) /
+        s.instruction.multiplyAddsPerCycle(target) *
         (walk.inPlaceAt ? std::min(1.0, tile.runBytes / tile.lineBytes) : 1);
   Flow flow = readAcross(
       walk, s.hasScratch(operand) ? s.packAt[operand] : s.aheadAt[operand],

@@ -57,8 +57,17 @@ static Factor readFactor(const Contraction &match, Operand side,
       continue;
     mostDims = count;
     factor.storedBytes = elementBytes(input->get());
-    for (auto [dim, stride] : llvm::zip(dims, strides))
+    // Only the dynamic strides count in this addressing.
+    SmallVector<int64_t> unknown = match.space.addressing(
+        match.address(input),
+        llvm::map_to_vector(stridesOf(cast<ShapedType>(input->get().getType())),
+                            [](int64_t stride) -> int64_t {
+                              return ShapedType::isDynamic(stride) ? 1 : 0;
+                            }));
+    for (auto [dim, stride, parts] : llvm::zip(dims, strides, unknown)) {
       dim.strides[side] = stride;
+      dim.dynamicStrides[side] = parts != 0;
+    }
   }
   for (Operation *op : expression.ops) {
     factor.mayTrap |= !isSpeculatable(op);

@@ -63,6 +63,7 @@ static constexpr std::pair<const char *, bool KernelSpec::*> kFlags[] = {
     {"nested", &KernelSpec::nested},
     {"rowsAlongK", &KernelSpec::rowsAlongK},
     {"padded", &KernelSpec::padded},
+    {"dynamicPitch", &KernelSpec::dynamicPitch},
     {"guarded", &KernelSpec::guarded}};
 
 void setKernelSpec(Operation *op, const KernelSpec &spec) {
