@@ -117,8 +117,11 @@ public:
       : problem(problem), target(target), s(s), grid(s.grid),
         tile(s.kernel.tile), row(fetch(factorOf(grid.rowAxis))),
         column(fetch(factorOf(grid.columnAxis))) {
-    if (std::optional<Operand> factor = s.kernel.offsetFactor())
-      ++(ownAxis(*factor) == grid.rowAxis ? row : column).operations;
+    for (Operand factor : kFactors)
+      (ownAxis(factor) == grid.rowAxis ? row : column).operations +=
+          s.kernel.searches(factor)           ? kSearchOperations
+          : s.kernel.offsetFactor() == factor ? 1
+                                              : 0;
   }
 
   double total() const;

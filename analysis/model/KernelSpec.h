@@ -100,6 +100,11 @@ struct KernelSpec {
     return firstIsOffset != swapsFactors ? Operand::A : Operand::B;
   }
 
+  bool searches(Operand factor) const {
+    return factor == Operand::A ? searchesA : searchesB;
+  }
+  bool searches() const { return searchesA || searchesB; }
+
   const Instruction *instruction = nullptr;
   /// B is the instruction's first operand.
   bool swapsFactors = false;
@@ -123,6 +128,9 @@ struct KernelSpec {
   /// The tile op's last input is an i1 that says whether a factor has a
   /// denormal, which the instruction would read as zero.
   bool guarded = false;
+  /// The kernel searches that factor for denormals itself, as it loads it, and
+  /// computes a tile again if it finds one.
+  bool searchesA = false, searchesB = false;
   /// The padded width of each factor's panels, or 0 if it has none.
   PerOperand<int64_t> panelWidth = {};
   /// Bytes ahead of its reads at which the kernel prefetches each factor, and

@@ -367,12 +367,30 @@ static bool swapsFactors(const Problem &problem, const Schedule &s) {
   return offsetsA != (s.instruction.lhs.kind == Element::Signed);
 }
 
+static bool needsSearch(const Problem &problem, const Target &target,
+                        Operand factor, const Schedule &s) {
+  return s.instruction.flushesDenormals() && !target.fastMath &&
+         problem.factor(factor).denormals == Denormals::Possible;
+}
+
+/// A scan of a large factor that is used only a few times would take about as
+/// long as the kernels, whose loads can serve instead if they are whole
+/// vectors.
+static bool kernelSearches(const Problem &problem, const Target &target,
+                           Operand factor, const Schedule &s) {
+  constexpr int64_t fewUses = 64;
+  Axis axis = ownAxis(factor);
+  return needsSearch(problem, target, factor, s) &&
+         indexes(s.vectorAxis, factor) &&
+         problem.extent(across(axis)) <= fewUses &&
+         problem.extent(axis) > fewUses;
+}
+
 static bool needsScan(const Problem &problem, const Target &target,
                       Operand factor, const Schedule &s) {
   if (std::optional<Operand> offset = s.kernel.offsetFactor())
     return factor != *offset;
-  return s.instruction.flushesDenormals() && !target.fastMath &&
-         problem.factor(factor).denormals == Denormals::Possible;
+  return needsSearch(problem, target, factor, s) && !s.kernel.searches(factor);
 }
 
 /// Completes the spec, once the loops and the layouts are known.
@@ -408,9 +426,9 @@ static void specifyKernel(const Problem &problem, const Target &target,
     kernel.panelWidth[factor] =
         s.family.packsFactors ? 0 : s.layout[factor].paddedWidth;
   kernel.padded = kernel.panelWidth[factorOf(s.grid.columnAxis)] != 0;
-  kernel.guarded = s.instruction.flushesDenormals() && !target.fastMath &&
-                   (problem.a.denormals != Denormals::Absent ||
-                    problem.b.denormals != Denormals::Absent);
+  kernel.guarded =
+      s.instruction.flushesDenormals() && !target.fastMath &&
+      (problem.hasDenormals() || s.scanAt[Operand::A] || s.scanAt[Operand::B]);
 }
 
 Schedule::Schedule(const Problem &problem, const Target &target,
@@ -422,6 +440,8 @@ Schedule::Schedule(const Problem &problem, const Target &target,
   family.restrict(plan, grid);
   kernel.instruction = &instruction;
   kernel.swapsFactors = swapsFactors(problem, *this);
+  kernel.searchesA = kernelSearches(problem, target, Operand::A, *this);
+  kernel.searchesB = kernelSearches(problem, target, Operand::B, *this);
   outerTileAxis = plan.axis(Setting::OuterTileAxis);
   for (Operand operand : kOperands)
     strideOrder[operand] = problem.dimsByStride(operand);

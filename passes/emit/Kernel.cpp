@@ -5,7 +5,9 @@
 #include "passes/emit/Tile.h"
 #include "passes/nest/Product.h"
 
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/IRMapping.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 
@@ -47,6 +49,7 @@ private:
   void prefetchResult(const Piece &rows, const Piece &columns);
   Values accumulate(Tile &tile, const KRange &range, const Values &sums,
                     bool prefetches);
+  Values accumulateAndSearch(Tile &tile, KRange range);
   void emitTile(const Piece &rows, const Piece &columns);
   void removeOffset(SumPatches &patches);
   void writeBack(SumPatches patches);
@@ -140,6 +143,8 @@ Values KernelEmitter::accumulate(Tile &tile, const KRange &range,
   int64_t k = spec.loop[Axis::K], step = tile.form.stepDepth;
   auto emitSteps = [&](const Piece &piece, Values carried) {
     at[k] = b.add(range.start, piece.start);
+    if (tile.leastKey)
+      tile.leastKey = carried.pop_back_val();
     bool whole = prefetches && piece.size == range.pass;
     if (whole)
       tile.prefetchFactors(range.pass);
@@ -148,6 +153,8 @@ Values KernelEmitter::accumulate(Tile &tile, const KRange &range,
         prefetchAhead(range, shift, shift + step);
       tile.addProducts({k, std::min(step, piece.size - shift), shift}, carried);
     }
+    if (tile.leastKey)
+      carried.push_back(tile.leastKey);
     return carried;
   };
   Values totals = forEachPoint(
@@ -159,6 +166,31 @@ Values KernelEmitter::accumulate(Tile &tile, const KRange &range,
     at[loop] = b.index(0);
   at[k] = b.index(0);
   return totals;
+}
+
+/// Sums with the instruction, and again without it if a denormal turned up.
+Values KernelEmitter::accumulateAndSearch(Tile &tile, KRange range) {
+  Values sums = tile.zeros();
+  sums.push_back(tile.leastKey =
+                     splat(b, b.make<arith::ConstantIntOp>(b.getI16Type(), -1),
+                           2 * grid.sumsPerVector));
+  sums = accumulate(tile, range, sums, /*prefetches=*/true);
+  tile.leastKey = nullptr;
+  Value found = b.make<vector::ReductionOp>(
+      vector::CombiningKind::OR, isDenormalKey(b, sums.pop_back_val()));
+  sums = tile.merge(sums);
+  found = b.either(found, spec.guarded ? op.getDpsInputs().back() : nullptr);
+  auto branch = b.make<scf::IfOp>(ValueRange(sums).getTypes(), found,
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToEnd(branch.elseBlock());
+  b.make<scf::YieldOp>(sums);
+  b.setInsertionPointToEnd(branch.thenBlock());
+  llvm::SaveAndRestore exact(expand, true);
+  range.pass = tile.form.stepDepth;
+  b.make<scf::YieldOp>(
+      tile.merge(accumulate(tile, range, tile.zeros(), /*prefetches=*/false)));
+  return branch.getResults();
 }
 
 /// Takes away what one factor's offset has added: that offset times the other's
@@ -248,6 +280,8 @@ void KernelEmitter::emitTile(const Piece &rows, const Piece &columns) {
   if (std::optional<Values> sums = code->multiply(tile))
     return writeBack(tile.arrange(*sums));
   auto [first, rest] = cutDepth(form);
+  if (spec.searches())
+    return writeBack(tile.arrange(accumulateAndSearch(tile, first)));
   Values sums;
   if (!form.resident)
     sums =
@@ -312,6 +346,7 @@ LogicalResult emitKernel(linalg::LinalgOp op, const KernelSpec &spec,
            << "bad tile op: " << toString(body.takeError());
   Type scan = op.getDpsInputs().back().getType();
   if (!Accesses::supports(op) || (spec.guarded && !scan.isInteger(1)) ||
+      (spec.searches() && !spec.instruction->flushesDenormals()) ||
       (spec.offsetFactor() &&
        !(isa<MemRefType>(scan) && getElementTypeOrSelf(scan).isInteger(32))) ||
       body->a.root.getType() != typeOf(spec.instruction->sum, op.getContext()))
@@ -338,7 +373,7 @@ LogicalResult emitKernel(linalg::LinalgOp op, const KernelSpec &spec,
           loop && loop->hasAttr(kAheadAttr) && loop.getNumResults() == 0)
         ahead.push_back(loop);
     }
-  if (spec.guarded) {
+  if (spec.guarded && !spec.searches()) {
     IndexBuilder b(op);
     auto branch =
         b.make<scf::IfOp>(op.getDpsInputs().back(), /*withElseRegion=*/true);

@@ -160,16 +160,21 @@ Values Tile::merge(Values sums) {
 
 /// Holds the operands of the tile's shorter side, and streams the other's.
 void Tile::addProducts(Span depth, MutableArrayRef<Value> sums) {
+  auto load = [&](Axis axis, const Strip &strip) {
+    Value operand = loadOperand(axis, strip, depth);
+    if (leastKey && c.spec.searches(factorOf(axis)))
+      leastKey = b.make<arith::MinUIOp>(leastKey, denormalKey(b, operand));
+    return operand;
+  };
   size_t high = rows.size(), wide = columns.size();
   Values rowOperands(high), columnOperands(wide);
   for (size_t i = 0; i < high * wide; ++i) {
     size_t row = high >= wide ? i / wide : i % high;
     size_t column = high >= wide ? i % wide : i / high;
     if (!columnOperands[column])
-      columnOperands[column] =
-          loadOperand(c.grid.columnAxis, columns[column], depth);
+      columnOperands[column] = load(c.grid.columnAxis, columns[column]);
     if (!rowOperands[row])
-      rowOperands[row] = loadOperand(c.grid.rowAxis, rows[row], depth);
+      rowOperands[row] = load(c.grid.rowAxis, rows[row]);
     multiplyAdd(setFor(depth.shift, sums)[row * wide + column],
                 rowOperands[row], columnOperands[column]);
   }

@@ -84,6 +84,9 @@ public:
 
   const TileForm form;
   llvm::SmallVector<Strip> rows, columns;
+  /// Unless it is null, addProducts() keeps in it the least denormalKey() of
+  /// the factor that the kernel searches.
+  mlir::Value leastKey;
 
 protected:
   /// What one instruction reads of a factor.

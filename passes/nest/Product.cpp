@@ -92,6 +92,26 @@ Value makeProduct(IndexBuilder &b, Value x, Value y) {
              : b.make<arith::MulIOp>(x, y);
 }
 
+static Value constantLike(IndexBuilder &b, Value model, int64_t number) {
+  return createScalarOrSplatConstant(b, b.loc, model.getType(), number);
+}
+
+// Doubling the bits drops the sign, and subtracting 1 then wraps a zero around
+// to the largest number.
+Value denormalKey(IndexBuilder &b, Value value) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  Type bits = b.getI16Type();
+  value = b.make<arith::BitcastOp>(vector ? vector.clone(bits) : bits, value);
+  value = makeSum(b, value, value);
+  return b.make<arith::SubIOp>(value, constantLike(b, value, 1));
+}
+
+Value isDenormalKey(IndexBuilder &b, Value key) {
+  constexpr int64_t kSmallestNormal = 0x80;
+  return b.make<arith::CmpIOp>(arith::CmpIPredicate::ult, key,
+                               constantLike(b, key, 2 * kSmallestNormal - 1));
+}
+
 // No upstream op changes a memref's element type. Both types lower to the same
 // LLVM struct, so reconcile-unrealized-casts removes this one.
 Value punElements(IndexBuilder &b, Value base, Type element) {

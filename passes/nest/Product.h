@@ -52,6 +52,10 @@ bool isZeroStart(mlir::Value start);
 mlir::Value makeSum(IndexBuilder &b, mlir::Value x, mlir::Value y);
 mlir::Value makeProduct(IndexBuilder &b, mlir::Value x, mlir::Value y);
 
+/// For a bf16, or a vector of them, an i16 that is smallest for denormals.
+mlir::Value denormalKey(IndexBuilder &b, mlir::Value value);
+mlir::Value isDenormalKey(IndexBuilder &b, mlir::Value key);
+
 /// `base`, a memref of rank 0, with elements of another type.
 mlir::Value punElements(IndexBuilder &b, mlir::Value base, mlir::Type element);
 

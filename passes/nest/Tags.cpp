@@ -64,6 +64,8 @@ static constexpr std::pair<const char *, bool KernelSpec::*> kFlags[] = {
     {"rowsAlongK", &KernelSpec::rowsAlongK},
     {"padded", &KernelSpec::padded},
     {"dynamicPitch", &KernelSpec::dynamicPitch},
+    {"searchesA", &KernelSpec::searchesA},
+    {"searchesB", &KernelSpec::searchesB},
     {"guarded", &KernelSpec::guarded}};
 
 void setKernelSpec(Operation *op, const KernelSpec &spec) {

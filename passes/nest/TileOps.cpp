@@ -127,27 +127,19 @@ void buildPacking(IndexBuilder &b, const Problem &problem, const Schedule &s,
   b.setInsertionPoint(from.op);
 }
 
-// Doubling a bf16's bits drops its sign, and subtracting 1 then wraps a zero
-// around to the largest number. So the denormals come out smallest.
 Value buildSearch(IndexBuilder &b, const Problem &problem, const Cursor &cursor,
                   Operand factor, Value cell) {
-  constexpr int64_t kSmallestNormal = 2 * 0x80 - 1;
-  Type bits = b.getI16Type();
-  Value minusOne = b.make<arith::ConstantIntOp>(bits, -1), first = b.value(0);
-  b.make<memref::StoreOp>(minusOne, cell, first);
+  Value first = b.value(0);
+  b.make<memref::StoreOp>(b.make<arith::ConstantIntOp>(b.getI16Type(), -1),
+                          cell, first);
   mapFactor(
       b, problem, cursor, factor, b.getBF16Type(),
       {cell, AffineMap::get(problem.rank(), 0, b.getAffineConstantExpr(0))},
       [&](Value value, Value least) {
-        value = b.make<arith::BitcastOp>(bits, value);
-        value = makeSum(b, makeSum(b, value, value), minusOne);
-        return b.make<arith::MinUIOp>(least, value);
+        return b.make<arith::MinUIOp>(least, denormalKey(b, value));
       })
       ->setAttr(kRepeatableAttr, b.getUnitAttr());
-  Value least = b.make<memref::LoadOp>(cell, first);
-  return b.make<arith::CmpIOp>(
-      arith::CmpIPredicate::ult, least,
-      b.make<arith::ConstantIntOp>(bits, kSmallestNormal));
+  return isDenormalKey(b, b.make<memref::LoadOp>(cell, first));
 }
 
 void buildFactorSums(IndexBuilder &b, const Problem &problem, const Schedule &s,

@@ -15,6 +15,8 @@ struct Place {
   /// Along M or N, and along K.
   int64_t own, k;
   enum : uint8_t { Argument, Dynamic, Constant, Computed } source = Argument;
+  /// With many more columns than rows, kernels search B themselves.
+  int64_t columns = kN;
 };
 
 /// The denormal meets huge numbers, which otherwise meet zeros. So the results
@@ -28,7 +30,7 @@ Program withDenormal(Place place, const std::string &pins) {
   // The smallest denormal and, negated, the largest.
   double denormal = place.k % 2 == 0 ? 0x1p-133 : -0x7fp-133;
   auto factor = [&](bool isA) {
-    int64_t extent = isA ? kM : kN;
+    int64_t extent = isA ? kM : place.columns;
     bool holds = isA == place.inA;
     Edit edit = [&](const Array &x) {
       for (int64_t own = 0; own < extent; ++own)
@@ -78,9 +80,15 @@ Programs programsFor(int64_t row) {
       on({false, 9, 30, Place::Constant}, "packB = 4"),
       on({true, 9, 31, Place::Constant}, "packA = 1"),
       on({true, 2, 40, Place::Computed}, "packA = 1"),
-      on({false, 36, 40, Place::Computed}, "packB = 2")};
+      on({false, 36, 40, Place::Computed}, "packB = 2"),
+      on({false, 98, kK - 1, Place::Argument, 99}, "vectorAxis = 2, packB = 1"),
+      on({false, 40, 26, Place::Argument, 99},
+         blocks + "vectorAxis = 2, packB = 2"),
+      on({true, 4, 9, Place::Argument, 99}, "vectorAxis = 2")};
   if (findInstruction(row)->sumsAlongK())
-    programs.push_back(on({false, 36, 69}, "vectorAxis = 3"));
+    for (int64_t columns : {kN, 2 * kN})
+      programs.push_back(
+          on({false, 36, 69, Place::Argument, columns}, "vectorAxis = 3"));
   return programs;
 }
 

@@ -188,6 +188,25 @@ TEST_P(Row, HasItsInstructionAndNoSpillOrCallInTheHotLoop) {
   EXPECT_FALSE(stackOrCall.match(loop)) << loop.str();
 }
 
+TEST(Kernels, SpillNoVectorForManyRowsAtARunTimeDistance) {
+  jit::Options options;
+  options.triple = "x86_64-linux-gnu";
+  options.cpu = "znver4";
+  options.threads = 1;
+  Program program =
+      matmul(24, 64, 8)
+          .with(&Case::dynamic, "k")
+          .with(&Case::pins, "innermostMBlock = 12, innermostNBlock = 32, "
+                             "vectorAxis = 2, packA = 1, packB = 1, packC = 1");
+  std::string assembly =
+      cantFail(emit(cantFail(jit::Module::parse(moduleText(program))), options,
+                    jit::Format::Assembly));
+  StringRef loop = findHotLoop(assembly, "vfmadd");
+  EXPECT_GE(loop.count("vfmadd"), 24U);
+  EXPECT_FALSE(llvm::Regex("zmm[0-9]+, -?[0-9]*\\(%rsp").match(loop))
+      << loop.str();
+}
+
 INSTANTIATE_TEST_SUITE_P(Table, Row, testing::ValuesIn(instructionTable()),
                          [](const auto &row) {
                            std::string name = row.param.name;

@@ -176,18 +176,30 @@ TEST_P(ManyThreads, LargeProblemsAreBalancedAndFitTheirCaches) {
 INSTANTIATE_TEST_SUITE_P(Planner, ManyThreads, testing::Values(8, 56, 128),
                          testing::PrintToStringParamName());
 
-TEST(Planner, FlushesDenormalsOnlyWhereTheSearchPays) {
+TEST(Planner, AvoidsFlushingTheDenormalsOfAConstant) {
   Target zen = describeCpu("x86_64", "znver4", avx512().features);
-  auto flushes = [&](int64_t rows, Denormals inB) {
-    Problem problem = matmul(rows, 8192, 8192, {Element::BFloat, 16});
+  auto flushes = [&](Denormals inB) {
+    Problem problem = matmul(1024, 8192, 8192, {Element::BFloat, 16});
     problem.b.denormals = inB;
     return choosePlan(problem, zen).instruction().flushesDenormals();
   };
-  EXPECT_TRUE(flushes(1024, Denormals::Possible));
-  EXPECT_FALSE(flushes(1024, Denormals::Present));
-  EXPECT_FALSE(flushes(1, Denormals::Possible));
+  EXPECT_TRUE(flushes(Denormals::Possible));
+  EXPECT_FALSE(flushes(Denormals::Present));
   zen.fastMath = true;
-  EXPECT_TRUE(flushes(1024, Denormals::Present));
+  EXPECT_TRUE(flushes(Denormals::Present));
+}
+
+TEST(Planner, StreamsOneRowsWeightsWithoutConflictsOrWastedLanes) {
+  Target zen = describeCpu("x86_64", "znver4", avx512().features);
+  for (int64_t n : {1500, 4096, 9000}) {
+    Problem problem = matmul(1, n, 4096);
+    problem.dims[1].strides[Operand::B] = 4096;
+    problem.dims[2].strides[Operand::B] = 1;
+    Plan plan = choosePlan(problem, zen);
+    EXPECT_EQ(plan.axis(Setting::VectorAxis), Axis::K);
+    // The rows are whole pages apart, so they all share one set of L1.
+    EXPECT_LE(plan.innermost(Axis::N), zen.caches[0].ways);
+  }
 }
 
 TEST(Planner, TakesTablesOnlyWhereNoPinWouldBeIgnored) {

@@ -68,7 +68,7 @@ class Broadcast : public KernelFamily {
     } else if (form.rows > 1 && sums > kFewestSums &&
                form.folds * form.stack == 1 && !spec.nested &&
                spec.depth > kMaxUnrolledSteps * form.instructionDepth &&
-               spec.instruction->latency > 1) {
+               spec.instruction->latency > 1 && !spec.searches()) {
       form.staggered = kStaggeredSteps * form.instructionDepth;
       form.partRows = ceilDiv(form.rows, 2);
     } else {
