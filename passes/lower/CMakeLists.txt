@@ -10,5 +10,7 @@ target_sources(DeepTilePasses PRIVATE
   LowerHalves.cpp
   Lowering.cpp
   OutlineNests.cpp
+  Outliner.cpp
   PlanMemory.cpp
-  PrepareExport.cpp)
+  PrepareExport.cpp
+  SplitFunctions.cpp)

@@ -75,6 +75,10 @@ inline bool isLocal(mlir::LLVM::Linkage linkage) {
          linkage == mlir::LLVM::Linkage::Private;
 }
 
+/// Turns the value of `global` into a resource of bytes, if it is a large array
+/// or a resource. Returns whether it did.
+bool spellAsBytes(mlir::LLVM::GlobalOp global);
+
 /// Makes each exported function of a lowered module stop with a message on a
 /// CPU that lacks a feature of `target`.
 void checkCpuOnEntry(mlir::ModuleOp module, const Target &target);

@@ -45,6 +45,7 @@ void buildLoweringPipeline(OpPassManager &pm, const PipelineOptions &options) {
       withTarget<DistributeThreadsPassOptions>(options)));
   pm.addPass(createPlanMemoryPass());
   pm.addPass(createOutlineNestsPass());
+  pm.addPass(createSplitFunctionsPass());
   addArithmeticLowering(pm);
   addLLVMLowering(pm);
   pm.addPass(createForkThreadsPass());

@@ -38,8 +38,16 @@ def PlanMemoryPass : Pass<"deep-tile-plan-memory", "::mlir::ModuleOp"> {
 
 def OutlineNestsPass : Pass<"deep-tile-outline-nests", "::mlir::ModuleOp"> {
   let summary = "Make each distinct loop nest one internal function";
+  let dependentDialects = ["::mlir::func::FuncDialect"];
+}
+
+def SplitFunctionsPass : Pass<"deep-tile-split-functions", "::mlir::ModuleOp"> {
+  let summary = "Cut each long run of loops and calls into short functions";
+  let description = [{
+    Later passes and LLVM then take time in proportion to the program's size.
+  }];
   let dependentDialects = ["::mlir::func::FuncDialect",
-                           "::mlir::LLVM::LLVMDialect"];
+                           "::mlir::scf::SCFDialect"];
 }
 
 def ApproximateMathPass : Pass<"deep-tile-approximate-math"> {

@@ -12,14 +12,16 @@
 
 #include "analysis/model/Target.h"
 #include "passes/Passes.h"
+#include "passes/lower/Hoister.h"
 #include "passes/lower/Lower.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/OpenMP/OpenMPDialect.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/Interfaces/DataLayoutInterfaces.h"
 #include "mlir/Interfaces/ValueBoundsOpInterface.h"
+
+#include <map>
 
 using namespace mlir;
 
@@ -36,6 +38,8 @@ constexpr int64_t kStackBytes = int64_t{64} * 1024;
 constexpr int64_t kThreadGapBytes = 4 * kPageBytes;
 /// More bytes than any address space has, and far from overflowing.
 constexpr double kTooManyBytes = 0x1p52;
+/// How many values a search for a size's bound may look at.
+constexpr int kBoundSearchValues = 32;
 
 namespace {
 
@@ -50,6 +54,8 @@ struct Temporary {
 
 struct Slot {
   SmallVector<Temporary> tenants;
+  /// Each tenant's birth, by its death.
+  std::map<size_t, size_t> lives;
   int64_t maxBytes = 0;
 };
 
@@ -73,9 +79,13 @@ static std::optional<int64_t> boundBytes(memref::AllocOp alloc) {
   int64_t bytes = elementBytes(alloc);
   for (OpFoldResult size : alloc.getMixedSizes()) {
     std::optional<int64_t> bound = getConstantIntValue(size);
+    auto stop = [seen = 0](Value, std::optional<int64_t>,
+                           ValueBoundsConstraintSet &) mutable {
+      return ++seen > kBoundSearchValues;
+    };
     if (!bound)
       bound = ValueBoundsConstraintSet::computeConstantBound(
-          presburger::BoundType::UB, size, nullptr, /*closedUB=*/true);
+          presburger::BoundType::UB, size, stop, /*closedUB=*/true);
     if (!bound || *bound < 0 || llvm::MulOverflow(bytes, *bound, bytes) ||
         static_cast<double>(bytes) >= kTooManyBytes)
       return std::nullopt;
@@ -130,9 +140,8 @@ static SmallVector<Slot> assignSlots(ArrayRef<Temporary> temporaries,
   for (const Temporary &temporary : temporaries) {
     int64_t bytes = temporary.maxBytes.value_or(0);
     Slot *slot = llvm::find_if(slots, [&](const Slot &candidate) {
-      return llvm::all_of(candidate.tenants, [&](const Temporary &other) {
-        return other.death < temporary.birth || temporary.death < other.birth;
-      });
+      auto next = candidate.lives.lower_bound(temporary.birth);
+      return next == candidate.lives.end() || temporary.death < next->second;
     });
     if (slot == slots.end()) {
       if (bytes > limit)
@@ -141,30 +150,10 @@ static SmallVector<Slot> assignSlots(ArrayRef<Temporary> temporaries,
       slot = &slots.emplace_back();
     }
     slot->tenants.push_back(temporary);
+    slot->lives[temporary.death] = temporary.birth;
     slot->maxBytes = std::max(slot->maxBytes, bytes);
   }
   return slots;
-}
-
-/// Whether `value` is known before `point`, or can safely be computed there.
-static bool isAvailable(Value value, Operation *point) {
-  Operation *op = value.getDefiningOp();
-  if (DominanceInfo().properlyDominates(value, point))
-    return true;
-  return op && op->getNumRegions() == 0 && isPure(op) &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isAvailable(operand, point);
-         });
-}
-
-/// Moves the ops that compute an available `value` to before `point`.
-static void hoist(Value value, Operation *point) {
-  Operation *op = value.getDefiningOp();
-  if (DominanceInfo().properlyDominates(value, point))
-    return;
-  for (Value operand : op->getOperands())
-    hoist(operand, point);
-  op->moveBefore(point);
 }
 
 /// The outermost op within `block` that decides whether `op` runs, or null.
@@ -179,12 +168,12 @@ static Operation *findCondition(Operation *op, Block &block) {
 
 namespace {
 
-/// Lays slots out, in code that runs before `point`.
+/// Lays slots out, in code that runs before the point of `hoister`.
 class Arena {
 public:
-  Arena(SmallVector<Slot> assigned, Operation *point)
-      : slots(std::move(assigned)), builder(point->getLoc(), point),
-        point(point) {
+  Arena(SmallVector<Slot> assigned, Hoister &hoister)
+      : slots(std::move(assigned)),
+        builder(hoister.point()->getLoc(), hoister.point()), hoister(hoister) {
     offsets.push_back(constant(0));
     for (const Slot &slot : slots) {
       Value bytes = constant(slot.maxBytes);
@@ -232,7 +221,7 @@ private:
   Value measure(Temporary temporary) {
     Value bytes = constant(elementBytes(temporary.alloc));
     for (Value size : temporary.alloc.getDynamicSizes())
-      hoist(size, point);
+      hoister.hoist(size);
     for (Value size : getValueOrCreateConstantIndexOp(
              builder, builder.getLoc(), temporary.alloc.getMixedSizes()))
       bytes = builder.createOrFold<arith::MulIOp>(bytes, size);
@@ -271,7 +260,7 @@ private:
 
   SmallVector<Slot> slots;
   ImplicitLocOpBuilder builder;
-  Operation *point;
+  Hoister &hoister;
   /// Where each slot starts, and the last one ends.
   SmallVector<Value> offsets;
 };
@@ -297,19 +286,22 @@ static void planStack(Block &block) {
   llvm::erase_if(small, [](const Temporary &temporary) {
     return temporary.maxBytes.value_or(INT64_MAX) > kStackBytes;
   });
-  if (!small.empty())
-    Arena(assignSlots(small, kStackBytes), markStart(block)).placeOnStack();
+  if (small.empty())
+    return;
+  Hoister start(markStart(block));
+  Arena(assignSlots(small, kStackBytes), start).placeOnStack();
 }
 
-/// The temporaries of `block` whose size is known before `point`. A size that
-/// is computed for a branch means nothing if the branch is not taken.
-static SmallVector<Temporary> collectSized(Block &block, Operation *point) {
+/// The temporaries of `block` whose size is known before the point of
+/// `hoister`. A size that is computed for a branch means nothing if the branch
+/// is not taken.
+static SmallVector<Temporary> collectSized(Block &block, Hoister &hoister) {
   SmallVector<Temporary> sized = collect(block);
   llvm::erase_if(sized, [&](Temporary temporary) {
     return !temporary.maxBytes &&
            (findCondition(temporary.alloc, block) ||
             !llvm::all_of(temporary.alloc.getDynamicSizes(), [&](Value size) {
-              return isAvailable(size, point);
+              return hoister.isAvailable(size);
             }));
   });
   return sized;
@@ -318,7 +310,7 @@ static SmallVector<Temporary> collectSized(Block &block, Operation *point) {
 /// If only branches need the heap, each gets its own arena: the branch for
 /// small sizes must not pay for the others.
 static void planHeap(Block &block) {
-  Operation *start = markStart(block);
+  Hoister start(markStart(block));
   const SmallVector<Temporary> sized = collectSized(block, start);
   SetVector<Operation *> conditions;
   for (const Temporary &temporary : sized)
@@ -341,9 +333,10 @@ static void planThreads(omp::ParallelOp region) {
   Block &block = region.getRegion().front();
   if (isLeaf(region))
     planStack(block);
-  const SmallVector<Temporary> sized = collectSized(block, region);
+  Hoister outside(region);
+  const SmallVector<Temporary> sized = collectSized(block, outside);
   if (!sized.empty())
-    Arena(assignSlots(sized, INT64_MAX), region)
+    Arena(assignSlots(sized, INT64_MAX), outside)
         .placeAround(region, maxTeam.getInt());
 }
 

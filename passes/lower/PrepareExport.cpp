@@ -48,15 +48,15 @@ static std::optional<AsmResourceBlob> readBytes(Attribute value, size_t size) {
 /// LLVM prints and parses an array of floats number by number, a hundred times
 /// as slowly as the same array as a string. Pointers have no type, so nothing
 /// else needs to change.
-static void spellAsBytes(LLVM::GlobalOp global) {
+bool spellAsBytes(LLVM::GlobalOp global) {
   if (!global.getValueOrNull() ||
       !isa<LLVM::LLVMArrayType>(global.getGlobalType()))
-    return;
+    return false;
   size_t size = DataLayout::closest(global).getTypeSize(global.getGlobalType());
   std::optional<AsmResourceBlob> blob = readBytes(global.getValueAttr(), size);
   if (!blob || (size < kLargeConstantBytes &&
                 isa<DenseElementsAttr>(global.getValueAttr())))
-    return;
+    return false;
   Type byte = IntegerType::get(global.getContext(), 8);
   global.setGlobalType(LLVM::LLVMArrayType::get(byte, size));
   global.setAlignment(
@@ -64,6 +64,7 @@ static void spellAsBytes(LLVM::GlobalOp global) {
   global.setValueAttr(DenseResourceElementsAttr::get(
       RankedTensorType::get({static_cast<int64_t>(size)}, byte),
       global.getName(), std::move(*blob)));
+  return true;
 }
 
 /// On most CPUs LLVM splits vpdpwssd into two instructions to shorten its

@@ -1,13 +1,16 @@
 """Runs the deep-tile tool in a scratch folder, as a user would."""
 
+import ctypes
 import os
 import platform
+import re
 import subprocess
 import tempfile
 import unittest
 from pathlib import Path
 
 TOOL = os.environ["DEEP_TILE"]
+SANITIZED = re.search(rb"__[amt]san_init", Path(TOOL).read_bytes()) is not None
 LLVM_BIN = Path(os.environ["LLVM_BIN"])
 ROOT = Path(__file__).resolve().parents[2]
 LAYER = ROOT / "examples/layer.mlir"
@@ -33,6 +36,16 @@ def identity(mlir_type):
 
 def repeat(flag, *values):
     return [word for value in values for word in (flag, value)]
+
+
+def load(library):
+    return ctypes.CDLL(str(Path(library).resolve()))
+
+
+def call(function, *arguments):
+    """Passes arrays by address, integers as int64_t and floats as float."""
+    by_value = {int: ctypes.c_int64, float: ctypes.c_float}
+    function(*(by_value[type(a)](a) if type(a) in by_value else a.ctypes for a in arguments))
 
 
 class ToolTest(unittest.TestCase):

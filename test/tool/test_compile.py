@@ -1,24 +1,17 @@
 """deep-tile compile, through the C functions that it writes."""
 
-import ctypes
 import platform
 import sys
 from pathlib import Path
 
 import numpy as np
-from support import LAYER, LAYER_PRINTS, LLVM_BIN, ROOT, TOOL, ToolTest, matmul
-
-
-def call(function, *arguments):
-    """Passes arrays by address, integers as int64_t and floats as float."""
-    by_value = {int: ctypes.c_int64, float: ctypes.c_float}
-    function(*(by_value[type(a)](a) if type(a) in by_value else a.ctypes for a in arguments))
+from support import LAYER, LAYER_PRINTS, LLVM_BIN, ROOT, TOOL, ToolTest, call, load, matmul
 
 
 class Compile(ToolTest):
     def load(self, source):
         self.tool("compile", source, "-o", "libf.so", "--header", "f.h")
-        return ctypes.CDLL(str(Path("libf.so").resolve()))
+        return load("libf.so")
 
     def test_one_thread_needs_no_openmp_in_c_or_cpp(self):
         flags = ["-o", "layer.o", "--header", "layer.h", "--threads=1"]

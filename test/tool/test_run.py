@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from support import LAYER, LLVM_BIN, TOOL, ToolTest, identity, matmul, repeat
+from support import LAYER, LLVM_BIN, SANITIZED, TOOL, ToolTest, identity, matmul, repeat
 
 RESHAPED_BATCH = """
 memref.global "private" constant @shape : memref<3xi64> = dense<[2, 6, 20]>
@@ -202,7 +202,7 @@ class Refusals(ToolTest):
         source = f"func.func @f(%a: {half}, %b: {half}, %c: {half}) {{ return }}"
         self.assert_refused("too large", "run", source)
 
-    @unittest.skipIf(b"__asan_init" in Path(TOOL).read_bytes(), "it maps terabytes")
+    @unittest.skipIf(SANITIZED, "a sanitizer maps terabytes")
     def test_a_lack_of_memory_is_called_that(self):
         Path("f.mlir").write_text("#a = [" + "0," * 20_000_000 + "0]")
         message = self.execute("prlimit", f"--data={100 << 20}", TOOL, "run", "f.mlir", status=1)

@@ -21,8 +21,9 @@ namespace deeptile::tool {
 
 /// Links `object` with the clang and lld of the LLVM that the tool was built
 /// on.
-static std::string linkSharedLibrary(StringRef object, StringRef name,
-                                     const std::string &triple) {
+static std::unique_ptr<MemoryBuffer>
+linkSharedLibrary(function_ref<void(raw_ostream &)> writeObject, StringRef name,
+                  const std::string &triple) {
   SmallString<128> input, output;
   for (auto [path, suffix] : {std::pair(&input, "o"), {&output, "so"}}) {
     orFail(errorCodeToError(
@@ -31,7 +32,9 @@ static std::string linkSharedLibrary(StringRef object, StringRef name,
     sys::RemoveFileOnSignal(*path);
   }
   FileRemover inputRemover(input), outputRemover(output);
-  OutputFile(input).write(object);
+  OutputFile object(input);
+  object.stage(writeObject);
+  object.commit();
 
   std::string target = "--target=" + triple;
   SmallVector<StringRef> command = {
@@ -52,7 +55,7 @@ static std::string linkSharedLibrary(StringRef object, StringRef name,
   if (sys::ExecuteAndWait(command.front(), command, std::nullopt, {}, 0, 0,
                           &problem) != 0)
     fail("can't link " + name + " with " DEEP_TILE_CLANG ". " + problem);
-  return readFile(output)->getBuffer().str();
+  return readFile(output);
 }
 
 static jit::Format formatOf(StringRef path) {
@@ -93,13 +96,17 @@ void compile(Program program, const CompileRequest &request) {
     header.emplace(request.header);
   std::vector<CFunction> functions = exportFunctions(program, request.name);
 
-  std::string bytes = orFail(
-      jit::emit(std::move(program.module), program.options, format,
-                [&](Module &code) { return defineAll(code, functions); }));
+  auto writeCode = [&](raw_ostream &os) {
+    orFail(jit::emit(std::move(program.module), program.options, format, os,
+                     [&](Module &code) { return defineAll(code, functions); }));
+  };
   if (sys::path::extension(request.output) == ".so")
-    bytes = linkSharedLibrary(bytes, sys::path::filename(request.output),
-                              program.options.triple);
-  output.stage(bytes);
+    output.stage(linkSharedLibrary(writeCode,
+                                   sys::path::filename(request.output),
+                                   program.options.triple)
+                     ->getBuffer());
+  else
+    output.stage(writeCode);
   if (header)
     header->write(formatHeader(functions));
   output.commit();

@@ -66,17 +66,17 @@ OutputFile::OutputFile(StringRef name) : path(name) {
          context);
 }
 
-void OutputFile::stage(StringRef contents) {
-  if (path == "-")
-    outs() << contents;
-  if (isStream(path))
+void OutputFile::stage(function_ref<void(raw_ostream &)> writeContents) {
+  if (isStream(path)) {
+    writeContents(path == "-" ? outs() : nulls());
     return;
+  }
   // A limit on the size of files is then an error like a full disk.
   (void)std::signal(SIGXFSZ, SIG_IGN);
   std::string context = "can't write " + path + ": ";
   staged = orFail(fs::TempFile::create(path + ".%%%%%%"), context);
   raw_fd_ostream os(staged->FD, /*shouldClose=*/false);
-  os << contents;
+  writeContents(os);
   os.flush();
   orFail(errorCodeToError(os.error()), context);
 }

@@ -25,7 +25,10 @@ public:
   explicit OutputFile(llvm::StringRef name);
   /// Writes beside the file. A command stages all its outputs before it
   /// commits any, so that a full disk leaves them all as they were.
-  void stage(llvm::StringRef contents);
+  void stage(llvm::function_ref<void(llvm::raw_ostream &)> writeContents);
+  void stage(llvm::StringRef contents) {
+    stage([&](llvm::raw_ostream &os) { os << contents; });
+  }
   void commit();
   void write(llvm::StringRef contents) {
     stage(contents);

@@ -143,8 +143,7 @@ static jit::Module load(const std::string &path) {
   std::unique_ptr<MemoryBuffer> file = readFile(path);
   BlameInput blame("MLIR can't read the input: it nests too deeply, or it is "
                    "damaged bytecode");
-  return orFail(
-      jit::Module::parse(file->getBuffer(), file->getBufferIdentifier()));
+  return orFail(jit::Module::parse(std::move(file)));
 }
 
 static void dispatch(int argc, char **argv) {

@@ -173,7 +173,7 @@ llvm::Error keepOnly(Module &module, ArrayRef<CFunction> functions) {
           return kept.implementation() == function.getName();
         }))
       function.setPrivate();
-  if (llvm::Error error = module.hideLibraryNames())
+  if (llvm::Error error = module.hideSymbols())
     return error;
   return module.runPasses("symbol-dce");
 }

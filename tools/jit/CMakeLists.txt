@@ -1,7 +1,7 @@
 add_library(DeepTileJit STATIC
   Buffer.cpp CInterface.cpp Compare.cpp ElementType.cpp Emit.cpp Kernel.cpp
-  Module.cpp Results.cpp
-  Reference.cpp Signature.cpp)
+  LargeConstants.cpp Module.cpp Results.cpp
+  Reference.cpp Signature.cpp Text.cpp)
 deep_tile_use_mlir(DeepTileJit)
 target_link_libraries(DeepTileJit PUBLIC DeepTilePasses)
 

@@ -63,21 +63,35 @@ createTargetMachine(const Options &options) {
                                   Reloc::PIC_, std::nullopt, *level));
 }
 
-Expected<std::string> emit(Module module, const Options &options, Format format,
-                           function_ref<Error(llvm::Module &)> edit) {
-  Expected<std::unique_ptr<TargetMachine>> machine =
-      createTargetMachine(options);
-  if (!machine)
-    return machine.takeError();
-  if (Error error = module.lower(options))
-    return error;
-  LLVMContext context;
+/// Takes the module, to free it before LLVM starts.
+static Expected<std::unique_ptr<llvm::Module>> translate(Module module,
+                                                         LLVMContext &context) {
   std::unique_ptr<llvm::Module> code;
   if (Error error = captureErrors(module.op(), [&] {
         code = mlir::translateModuleToLLVMIR(module.op(), context);
         return code != nullptr;
       }))
     return error;
+  return code;
+}
+
+Error emit(Module module, const Options &options, Format format,
+           raw_ostream &os, Edit edit) {
+  Expected<std::unique_ptr<TargetMachine>> machine =
+      createTargetMachine(options);
+  if (!machine)
+    return machine.takeError();
+  if (Error error = module.lower(options))
+    return error;
+  LargeConstants constants;
+  if (format == Format::Object &&
+      (*machine)->getTargetTriple().isOSBinFormatELF())
+    constants.takeFrom(module);
+  LLVMContext context;
+  std::unique_ptr<llvm::Module> code;
+  if (Error error = translate(std::move(module), context).moveInto(code))
+    return error;
+  constants.defineIn(*code);
   code->setTargetTriple((*machine)->getTargetTriple());
   code->setDataLayout((*machine)->createDataLayout());
   code->setPICLevel(PICLevel::BigPIC);
@@ -88,21 +102,30 @@ Expected<std::string> emit(Module module, const Options &options, Format format,
           options.optLevel, /*sizeLevel=*/0, machine->get())(code.get()))
     return error;
 
-  SmallString<0> bytes;
-  raw_svector_ostream os(bytes);
   if (format == Format::LLVMIR) {
     os << *code;
-    return std::string(bytes);
+    return Error::success();
   }
+  SmallString<0> bytes;
+  raw_svector_ostream buffer(bytes);
   legacy::PassManager passes;
-  if ((*machine)->addPassesToEmitFile(passes, os, nullptr,
+  if ((*machine)->addPassesToEmitFile(passes, buffer, nullptr,
                                       format == Format::Object
                                           ? CodeGenFileType::ObjectFile
                                           : CodeGenFileType::AssemblyFile))
     return createStringError("LLVM can't write such a file for " +
                              code->getTargetTriple().str());
   passes.run(*code);
-  return std::string(bytes);
+  return constants.writeWith(bytes, os);
+}
+
+Expected<std::string> emit(Module module, const Options &options, Format format,
+                           Edit edit) {
+  std::string bytes;
+  raw_string_ostream os(bytes);
+  if (Error error = emit(std::move(module), options, format, os, edit))
+    return error;
+  return bytes;
 }
 
 } // namespace deeptile::jit

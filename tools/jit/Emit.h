@@ -3,7 +3,7 @@
 #ifndef DEEPTILE_TOOLS_JIT_EMIT_H
 #define DEEPTILE_TOOLS_JIT_EMIT_H
 
-#include "tools/jit/Module.h"
+#include "tools/jit/LargeConstants.h"
 
 namespace llvm {
 class Module;
@@ -19,12 +19,16 @@ enum class Format : uint8_t { LLVMIR, Assembly, Object };
 llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 createTargetMachine(const Options &options);
 
-/// Lowers `module`, optimizes it for that machine, and returns the bytes of a
-/// position-independent file. `edit` may change the LLVM IR before it is
-/// optimized.
-llvm::Expected<std::string>
-emit(Module module, const Options &options, Format format,
-     llvm::function_ref<llvm::Error(llvm::Module &)> edit = nullptr);
+/// May change the LLVM IR before it is optimized.
+using Edit = llvm::function_ref<llvm::Error(llvm::Module &)>;
+
+/// Lowers `module`, optimizes it for that machine, and writes a
+/// position-independent file.
+llvm::Error emit(Module module, const Options &options, Format format,
+                 llvm::raw_ostream &os, Edit edit = nullptr);
+/// The same, but returns the file's bytes.
+llvm::Expected<std::string> emit(Module module, const Options &options,
+                                 Format format, Edit edit = nullptr);
 
 } // namespace deeptile::jit
 

@@ -15,6 +15,7 @@
 #include "tools/jit/Emit.h"
 
 #include "mlir/IR/BuiltinOps.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
@@ -131,7 +132,8 @@ static void forgetTarget(llvm::Module &code) {
 /// Lowers for the target in `options`, and generates code that the host runs.
 static Expected<std::string> emitForHost(Module module, const Options &options,
                                          ArrayRef<Signature> signatures,
-                                         ArrayRef<CFunction> cFunctions) {
+                                         ArrayRef<CFunction> cFunctions,
+                                         LargeConstants &constants) {
   Options host;
   host.lowering = Lowering::None;
   host.optLevel = options.optLevel;
@@ -141,6 +143,7 @@ static Expected<std::string> emitForHost(Module module, const Options &options,
     host.cpu = options.cpu;
   if (Error error = module.lower(options))
     return error;
+  constants.takeFrom(module);
   auto edit = [&](llvm::Module &code) -> Error {
     if (!asShipped)
       forgetTarget(code);
@@ -169,11 +172,12 @@ Expected<std::vector<Kernel>> Kernel::load(Module module,
                               "deep_tile.c." + signature.name);
     if (Error error = keepOnly(module, cFunctions))
       return error;
-  } else if (Error error = module.hideLibraryNames()) {
+  } else if (Error error = module.hideSymbols()) {
     return error;
   }
-  Expected<std::string> object =
-      emitForHost(std::move(module), options, signatures, cFunctions);
+  LargeConstants constants;
+  Expected<std::string> object = emitForHost(std::move(module), options,
+                                             signatures, cFunctions, constants);
   if (!object)
     return object.takeError();
   if (Error error = loadOpenMP())
@@ -181,7 +185,17 @@ Expected<std::vector<Kernel>> Kernel::load(Module module,
   Expected<std::unique_ptr<orc::LLJIT>> created = orc::LLJITBuilder().create();
   if (!created)
     return created.takeError();
-  std::shared_ptr<orc::LLJIT> jit = std::move(*created);
+  orc::SymbolMap addresses;
+  for (const LargeConstants::Constant &constant : constants.alignInMemory())
+    addresses[(*created)->mangleAndIntern(constant.symbol)] = {
+        orc::ExecutorAddr::fromPtr(constant.bytes.data()),
+        JITSymbolFlags::Exported};
+  // The deleter keeps the constants for as long as the code.
+  std::shared_ptr<orc::LLJIT> jit(
+      created->release(), [constants](orc::LLJIT *done) { delete done; });
+  if (Error error = jit->getMainJITDylib().define(
+          orc::absoluteSymbols(std::move(addresses))))
+    return error;
   // A failed lookup doesn't say which symbol was missing; this report does.
   auto cause = std::make_shared<std::string>();
   jit->getExecutionSession().setErrorReporter(

@@ -2,13 +2,17 @@
 
 #include "tools/jit/Module.h"
 
+#include "analysis/model/Target.h"
 #include "passes/Passes.h"
 #include "passes/lower/LibraryNames.h"
 #include "tools/jit/Reference.h"
+#include "tools/jit/Text.h"
 
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
 #include "mlir/InitAllPasses.h"
@@ -26,12 +30,14 @@ using llvm::formatv;
 
 namespace deeptile::jit {
 
-/// MLIR's parser recurses once per bracket; real programs stay under 50.
-static constexpr int kMaxNesting = 256;
+using Resource = DialectResourceBlobManager::BlobEntry;
 
 struct Module::State {
   /// Shared with clones, and declared first so that it outlives the module.
   std::shared_ptr<MLIRContext> context;
+  /// What passes have made, such as packed weights. A context never frees its
+  /// resources, so the last module that may use one does.
+  std::vector<std::shared_ptr<Resource>> resources;
   OwningOpRef<ModuleOp> module;
   /// Each with the reason why it can't be called, if there is one. They are
   /// kept because lowering turns a memref into several plain arguments.
@@ -77,31 +83,14 @@ Error captureErrors(ModuleOp module, function_ref<bool()> action) {
   return captureErrors(module.getContext(), action);
 }
 
-/// Whether the brackets of `text`, outside strings and comments, nest deeper
-/// than the limit.
-static bool nestsTooDeeply(StringRef text) {
-  int depth = 0;
-  while (!text.empty() && depth <= kMaxNesting) {
-    if (text.consume_front("->") || text.consume_front("<=") ||
-        text.consume_front(">="))
-      continue;
-    if (text.starts_with("//")) {
-      text = text.substr(text.find_first_of("\r\n"));
-      continue;
-    }
-    size_t length = 1;
-    if (text.front() == '"') {
-      while (length < text.size() && text[length] != '"')
-        length += text[length] == '\\' ? 2 : 1;
-      ++length;
-    } else if (StringRef("([{<").contains(text.front())) {
-      ++depth;
-    } else if (StringRef(")]}>").contains(text.front()) && depth > 0) {
-      --depth;
-    }
-    text = text.substr(length);
-  }
-  return depth > kMaxNesting;
+static std::shared_ptr<MLIRContext> createContext() {
+  auto context = std::make_shared<MLIRContext>(
+      registry(), MLIRContext::Threading::DISABLED);
+  context->printOpOnDiagnostic(false);
+  // For code that edits the IR. With linalg come arith, math, memref and
+  // tensor.
+  context->loadDialect<func::FuncDialect, linalg::LinalgDialect>();
+  return context;
 }
 
 Module::Module(std::unique_ptr<State> state) : state(std::move(state)) {}
@@ -110,30 +99,44 @@ Module &Module::operator=(Module &&) noexcept = default;
 Module::~Module() = default;
 
 Expected<Module> Module::parse(StringRef source, StringRef name) {
-  source.consume_front("\xEF\xBB\xBF");
-  std::unique_ptr<llvm::MemoryBuffer> buffer =
-      llvm::MemoryBuffer::getMemBufferCopy(source, name);
-  bool bytecode = isBytecode(*buffer);
-  if (!bytecode && nestsTooDeeply(source))
-    return createStringError(
-        formatv("{0}: brackets nest more than {1} deep", name, kMaxNesting));
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(std::move(buffer), llvm::SMLoc());
+  // A resource in bytecode is only as aligned as the whole.
+  auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(
+      source.size(), name, llvm::Align(kPageBytes));
+  if (!copy)
+    return createStringError("out of memory");
+  llvm::copy(source, copy->getBufferStart());
+  return parse(std::move(copy));
+}
+
+Expected<Module> Module::parse(std::unique_ptr<llvm::MemoryBuffer> source) {
+  StringRef text = source->getBuffer(), name = source->getBufferIdentifier();
+  bool bytecode = isBytecode(*source);
+  if (text.consume_front("\xEF\xBB\xBF") ||
+      (bytecode && !llvm::isAddrAligned(llvm::Align(kPageBytes), text.data())))
+    return parse(text, name);
+  std::vector<StringRef> literals;
+  if (!bytecode)
+    if (Error error = scanText(text).moveInto(literals))
+      return createStringError(name + ": " + toString(std::move(error)));
 
   Module parsed(std::make_unique<State>());
   State &state = *parsed.state;
-  state.context = std::make_shared<MLIRContext>(
-      registry(), MLIRContext::Threading::DISABLED);
-  state.context->printOpOnDiagnostic(false);
-  // For code that edits the IR. With linalg come arith, math, memref and
-  // tensor.
-  state.context->loadDialect<func::FuncDialect, linalg::LinalgDialect>();
-  if (Error error = captureErrors(state.context.get(), [&] {
-        state.module = parseSourceFile<ModuleOp>(sources, state.context.get());
-        return static_cast<bool>(state.module);
-      }))
-    return createStringError((bytecode ? "bad bytecode: " : "") +
-                             toString(std::move(error)));
+  if (!literals.empty()) {
+    state.context = createContext();
+    state.module = parseInPieces(*source, literals, state.context.get());
+  }
+  if (!state.module) {
+    state.context = createContext();
+    auto sources = std::make_shared<llvm::SourceMgr>();
+    sources->AddNewSourceBuffer(std::move(source), llvm::SMLoc());
+    if (Error error = captureErrors(state.context.get(), [&] {
+          state.module =
+              parseSourceFile<ModuleOp>(sources, state.context.get());
+          return static_cast<bool>(state.module);
+        }))
+      return createStringError((bytecode ? "bad bytecode: " : "") +
+                               toString(std::move(error)));
+  }
   parsed.updateSignatures();
   return parsed;
 }
@@ -148,8 +151,8 @@ void Module::updateSignatures() {
 }
 
 Module Module::clone() const {
-  return Module(std::make_unique<State>(
-      State{state->context, op().clone(), state->entryPoints}));
+  return Module(std::make_unique<State>(State{
+      state->context, state->resources, op().clone(), state->entryPoints}));
 }
 
 std::string Module::str() const {
@@ -187,9 +190,31 @@ Expected<Signature> Module::signature(StringRef entry) const {
                            "'; there is: " + llvm::join(names, ", "));
 }
 
-Error Module::hideLibraryNames() {
+std::shared_ptr<void> Module::shareConstants() const {
+  return std::make_shared<State>(
+      State{state->context, state->resources, {}, {}});
+}
+
+Error Module::hideSymbols() {
+  for (auto global : op().getOps<memref::GlobalOp>())
+    if (!global.isExternal())
+      global.setPrivate();
   return captureErrors(
       op(), [&] { return succeeded(prefixLibraryNames(op(), kSourcePrefix)); });
+}
+
+static DenseSet<Resource *> listResources(MLIRContext *context) {
+  DialectResourceBlobManager &manager =
+      DenseResourceElementsHandle::getManagerInterface(context)
+          .getBlobManager();
+  SmallVector<StringRef> names;
+  manager.getBlobMap([&](const llvm::StringMap<Resource> &all) {
+    llvm::append_range(names, all.keys());
+  });
+  DenseSet<Resource *> resources;
+  for (StringRef name : names)
+    resources.insert(manager.lookup(name));
+  return resources;
 }
 
 Error Module::runPasses(StringRef pipeline) {
@@ -199,7 +224,14 @@ Error Module::runPasses(StringRef pipeline) {
   llvm::raw_string_ostream os(problem);
   if (failed(parsePassPipeline(pipeline, manager, os)))
     return createStringError(StringRef(problem).rtrim());
-  return captureErrors(op(), [&] { return succeeded(manager.run(op())); });
+  const DenseSet<Resource *> before = listResources(op().getContext());
+  Error error =
+      captureErrors(op(), [&] { return succeeded(manager.run(op())); });
+  for (Resource *resource : listResources(op().getContext()))
+    if (!before.contains(resource))
+      state->resources.emplace_back(
+          resource, [](Resource *unused) { unused->setBlob({}); });
+  return error;
 }
 
 Error Module::lower(const Options &options) {

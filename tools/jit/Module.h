@@ -10,6 +10,8 @@
 
 #include "tools/jit/Signature.h"
 
+#include "llvm/Support/MemoryBuffer.h"
+
 namespace mlir {
 class ModuleOp;
 } // namespace mlir
@@ -52,6 +54,9 @@ public:
   /// Parses and verifies MLIR text or bytecode. Messages call it `name`.
   static llvm::Expected<Module> parse(llvm::StringRef source,
                                       llvm::StringRef name = "<input>");
+  /// The same, but the resources of bytecode stay in `source`.
+  static llvm::Expected<Module>
+  parse(std::unique_ptr<llvm::MemoryBuffer> source);
   Module(Module &&) noexcept;
   Module &operator=(Module &&) noexcept;
   ~Module();
@@ -70,8 +75,12 @@ public:
   /// Reads the entry points again, after an edit through op().
   void updateSignatures();
 
-  /// Puts kSourcePrefix before each symbol that has a library function's name.
-  llvm::Error hideLibraryNames();
+  /// Makes the globals private, and puts kSourcePrefix before each symbol that
+  /// has a library function's name.
+  llvm::Error hideSymbols();
+
+  /// While the result lives, so does the data of the module's constants.
+  std::shared_ptr<void> shareConstants() const;
 
   /// Runs upstream's or DeepTile's passes, given as "cse,func.func(sccp)".
   llvm::Error runPasses(llvm::StringRef pipeline);
