@@ -417,9 +417,13 @@ static void specifyKernel(const Problem &problem, const Target &target,
     const Loop &loop = s.loops[at];
     if (loop.dim != k)
       continue;
-    kernel.depth = loop.spread && !problem.dims[k].dynamic
-                       ? ceilDiv(kernel.depth, loop.spacing)
-                       : loop.step;
+    kernel.depth = loop.step;
+    // A spread loop's passes are even, and the last thread may make fewer.
+    if (loop.spread && !problem.dims[k].dynamic) {
+      int64_t last = (problem.dims[k].extent - 1) % s.threadBox[k] + 1;
+      kernel.depth = std::max(evenPart(s.threadBox[k], loop.step),
+                              evenPart(last, loop.step));
+    }
     kernel.rowsAlongK &= !loop.spread || at < s.packAt[rows];
   }
   for (Operand factor : kFactors)

@@ -363,6 +363,10 @@ LogicalResult emitKernel(linalg::LinalgOp op, const KernelSpec &spec,
     return emitError(op.getLoc())
            << "the tile op was planned for other vector "
               "registers; give both passes the same target";
+  if (PossibleSizes depths = getPossibleSizes(op)[spec.loop[Axis::K]];
+      !depths.empty() && largestSize(depths) > spec.depth)
+    return emitError(op.getLoc())
+           << "bad tile op: it is deeper than its tag says";
   Init init;
   SmallVector<scf::ForOp> ahead;
   if (op->getParentOp()->hasAttr(kKernelAttr))

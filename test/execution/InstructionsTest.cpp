@@ -77,12 +77,14 @@ TEST_P(Row, IsRightWhenExpanded) {
 
 /// Of sign tables: each way to fill them, with each factor as the columns.
 TEST(Tables, AreRightInEveryLayout) {
-  const Cpu &host = allCpus().front();
+  const Cpu &cpu = findCpu("x86-64-v3");
+  if (!cpu.runsOnHost())
+    GTEST_SKIP() << "the host has no AVX2";
   Programs programs;
   for (const Instruction &row : instructionTable())
     for (const char *spec : {"mk,kn->mn", "mk,nk->mn", "km,kn->mn"})
       for (int axis : {1, 2}) {
-        if (row.form != Instruction::Tables || !row.runsOn(host.target))
+        if (row.form != Instruction::Tables)
           continue;
         Case c =
             matmul(43, 77, 107)
@@ -94,9 +96,7 @@ TEST(Tables, AreRightInEveryLayout) {
                           row.id, axis));
         programs.push_back(axis == 1 ? c : c.with(&Case::dynamic, "mnk"));
       }
-  if (programs.empty())
-    GTEST_SKIP() << "the host has no such row";
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRight(programs, cpu.select(quickOptions())));
 }
 
 /// The correction of an offset must cover just the kernel's part of K, and its
@@ -151,9 +151,7 @@ TEST(Offsets, AreCorrectedUnderEveryKindOfPin) {
                                  isUnsigned ? 31 : 30, depth)}));
     programs.push_back(p);
   }
-  const Cpu &cpu = *llvm::find_if(allCpus().drop_front(), [](const Cpu &c) {
-    return findInstruction(30)->runsOn(c.target);
-  });
+  const Cpu &cpu = findCpu("cascadelake");
   jit::Options options = cpu.select(quickOptions());
   options.expandInstructions = !cpu.runsOnHost();
   EXPECT_TRUE(areRight(programs, options));
@@ -186,6 +184,17 @@ TEST_P(Row, HasItsInstructionAndNoSpillOrCallInTheHotLoop) {
   EXPECT_GE(loop.count(mnemonic), 4U) << assembly;
   llvm::Regex stackOrCall(R"(\(%rsp|\[sp|[[:space:]](callq?|blr?)[[:space:]])");
   EXPECT_FALSE(stackOrCall.match(loop)) << loop.str();
+}
+
+// The first thread makes two passes of 17 elements, and the second one of 33.
+TEST(Kernels, TakeTheLastThreadsDeeperPassOfASpreadLoop) {
+  EXPECT_TRUE(
+      areRight({matmul(3, 5, 67)
+                    .with(&Case::types, "i16 i16 i32")
+                    .with(&Case::pins,
+                          "KThreads = 2, KBlock = 33, innermostKBlock = 32, "
+                          "spreadLoop = 4, vectorAxis = 2, outerTileAxis = 2, "
+                          "packB = 3")}));
 }
 
 TEST(Kernels, SpillNoVectorForManyRowsAtARunTimeDistance) {

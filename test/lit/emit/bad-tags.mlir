@@ -39,3 +39,14 @@ func.func @too_large_for_the_registers(%a: memref<32x32xf32>, %c: memref<32x32xf
       ins(%a, %a : memref<32x32xf32>, memref<32x32xf32>) outs(%c : memref<32x32xf32>)
   return
 }
+
+// -----
+
+func.func @too_deep(%a: memref<8x8xf32>, %c: memref<8x8xf32>) {
+  // expected-error @below {{bad tile op: it is deeper than its tag says}}
+  linalg.matmul {deep_tile.tile = {instruction = "fma-f32", vectorAxis = "N",
+      loops = array<i64: 0, 1, 2>, tile = array<i64: 4, 8, 4>, depth = 7,
+      panels = array<i64: 0, 0, 0>, prefetch = array<i64: 0, 0, 0>}}
+      ins(%a, %a : memref<8x8xf32>, memref<8x8xf32>) outs(%c : memref<8x8xf32>)
+  return
+}
