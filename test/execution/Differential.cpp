@@ -56,6 +56,7 @@ static cl::opt<std::string>
     dumpCpu("dump-cpu", cl::desc("The CPU to dump for (default: the host)"),
             cl::cat(category));
 
+static constexpr uint64_t kCasesPerModule = 8;
 /// A module that takes longer than this counts as hanging.
 static constexpr unsigned kTimeoutSeconds = 120;
 
@@ -67,8 +68,6 @@ static void writeFile(const std::string &path, StringRef contents) {
     return Error::success();
   }));
 }
-
-static uint64_t casesPerModule() { return backEnds ? 4 : 8; }
 
 static std::vector<Cpu> backEndCpus() {
   std::vector<Cpu> cpus;
@@ -119,7 +118,7 @@ static void report(uint64_t number, ArrayRef<Program> programs,
   std::string command = formatv(
       "deep-tile-differential --seed={0} --first={1} --cases={2} --only={3}{4}",
       seed.getValue(), number, programs.size(),
-      hasPrograms(number / casesPerModule()) ? "programs" : "contractions",
+      hasPrograms(number / kCasesPerModule) ? "programs" : "contractions",
       backEnds ? " --back-ends" : "");
   if (!steps.empty())
     command += formatv(" --steps={0:$[,]}", iterator_range(steps));
@@ -159,7 +158,7 @@ static uint64_t run(uint64_t number, ArrayRef<Program> programs,
     return 0;
   uint64_t failures = 0;
   for (auto [offset, program] : enumerate(programs)) {
-    bool shrinks = hasPrograms(number / casesPerModule());
+    bool shrinks = hasPrograms(number / kCasesPerModule);
     if (passes(program, options, /*quiet=*/shrinks))
       continue;
     if (shrinks)
@@ -207,10 +206,10 @@ static jit::Options drawModuleOptions(Random &random, const Cpu &cpu,
 }
 
 static Program draw(uint64_t number, const Target &target) {
-  if (hasPrograms(number / casesPerModule()))
+  if (hasPrograms(number / kCasesPerModule))
     return drawProgram(programSeed(number), stepsOf(number));
   Random random({seed, number, 1});
-  if (number % 8 == 0)
+  if (number % kCasesPerModule == 0)
     return drawGraph(random, target);
   return drawCase(random, target);
 }
@@ -225,16 +224,16 @@ int main(int argc, char **argv) {
   // Teams may have more threads than the host has cores.
   setenv("OMP_WAIT_POLICY", "passive", /*overwrite=*/0);
   if (backEnds && cases.getNumOccurrences() == 0)
-    cases = backEndCpus().size() * casesPerModule();
+    cases = backEndCpus().size() * kCasesPerModule;
   bool dumps = !dumpFolder.empty();
   uint64_t failures = 0, end = first + cases;
   for (uint64_t number = first; number < end;) {
-    uint64_t module = number / casesPerModule(), start = number;
+    uint64_t module = number / kCasesPerModule, start = number;
     Random forModule({seed, module, 0});
     Cpu cpu = drawCpu(forModule, module);
     jit::Options options = drawModuleOptions(forModule, cpu, module);
     std::vector<Program> programs;
-    for (; number < end && number / casesPerModule() == module; ++number)
+    for (; number < end && number / kCasesPerModule == module; ++number)
       programs.push_back(draw(number, cpu.target));
     if (dumps)
       dump(module, programs, options);
