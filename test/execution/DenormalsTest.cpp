@@ -135,7 +135,7 @@ TEST(Denormals, AreKeptByThePlannersChoice) {
   Programs programs;
   for (auto source : {Place::Argument, Place::Constant, Place::Computed})
     programs.push_back(withDenormal({false, 36, 70, source}, ""));
-  EXPECT_TRUE(areRight(programs));
+  EXPECT_TRUE(areRightInNests(programs));
 }
 
 TEST(Denormals, AreKeptByStockLoweringOfAGuardedNest) {
@@ -143,6 +143,7 @@ TEST(Denormals, AreKeptByStockLoweringOfAGuardedNest) {
   jit::Module module = cantFail(jit::Module::parse(moduleText(program)));
   ASSERT_TRUE(succeeds(module.runPasses(
       "deep-tile-contraction-op{triple=x86_64 cpu=znver4 threads=1}")));
+  ASSERT_TRUE(module.str().find("scf.for") != std::string::npos);
   jit::Options options = quickOptions();
   options.lowering = jit::Lowering::Reference;
   auto kernels = cantFail(jit::Kernel::compileAll(std::move(module), options));

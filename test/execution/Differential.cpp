@@ -58,7 +58,7 @@ static cl::opt<std::string>
 
 static constexpr uint64_t kCasesPerModule = 8;
 /// A module that takes longer than this counts as hanging.
-static constexpr unsigned kTimeoutSeconds = 120;
+static constexpr unsigned kTimeoutSeconds = 300;
 
 static const ExitOnError exitOnError("deep-tile-differential: ");
 
@@ -169,6 +169,7 @@ static uint64_t run(uint64_t number, ArrayRef<Program> programs,
   }
   if (failures > 0 || programs.size() == 1)
     return failures;
+  passes(programs, options, /*quiet=*/false);
   errs() << "these cases fail together, and pass one by one\n";
   report(number, programs, options);
   return 1;
@@ -197,6 +198,9 @@ static jit::Options drawModuleOptions(Random &random, const Cpu &cpu,
   if (hasPrograms(module) || backEnds) {
     options.lowering = jit::Lowering::Pipeline;
     options.throughC = random.oneIn(2);
+    // This is the level that `deep-tile compile` ships.
+    if (random.oneIn(3))
+      options.optLevel = 3;
   }
   if (backEnds) {
     options.optLevel = 3;

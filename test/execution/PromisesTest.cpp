@@ -30,18 +30,21 @@ Program busyProgram() {
 
 jit::Kernel compileOne(const Program &program,
                        const jit::Options &options = quickOptions()) {
+  EXPECT_TRUE(succeeds(checkTiled(program)));
   return cantFail(compile(moduleText(program), options)).front();
 }
 
 std::string llvmIrOf(const Program &program) {
+  EXPECT_TRUE(succeeds(checkTiled(program)));
   return cantFail(emit(cantFail(jit::Module::parse(moduleText(program))),
-                       quickOptions(), jit::Format::LLVMIR));
+                       avx2Options(), jit::Format::LLVMIR));
 }
 
 TEST(Promises, TheSameBitsHoweverManyThreadsOpenMPGives) {
   Executable executable;
   jit::Options options = quickOptions();
   options.threads = 6;
+  ASSERT_EQ(nestsOf(busyProgram(), options).inside.count("scf.forall"), 1U);
   ASSERT_TRUE(succeeds(executable.build(busyProgram(), options)));
   std::string first = cantFail(executable.check());
   for (const char *setting :
@@ -148,7 +151,7 @@ TEST(PromisesDeathTest, AFailedAllocationStopsWithAMessage) {
   jit::Options options = quickOptions();
   options.threads = 1;
   jit::Kernel kernel =
-      compileOne(matmul(1, 1, 0).with(&Case::dynamic, "mn"), options);
+      compileOne(matmul(1, 1, 0).with(&Case::dynamic, "mnk"), options);
   auto empty = [](const jit::Shape &sizes) {
     return cantFail(jit::Buffer::allocate(jit::kF32, sizes));
   };

@@ -70,14 +70,16 @@ static uint64_t drawSeed(Sketch &s) { return s.random.between(0, 1L << 60); }
 
 /// Computes `trips` trips of a loop from `initial`, and appends its body, whose
 /// last op is `finish` of the values for the next trip.
-static Arrays runLoop(Sketch &s, int64_t trips, bool isRegion, Arrays values,
-                      const Arrays &parameters,
+static Arrays runLoop(Sketch &s, int64_t trips, const std::string &counter,
+                      bool isRegion, Arrays values, const Arrays &parameters,
                       function_ref<std::string(const Arrays &)> finish) {
   uint64_t seed = drawSeed(s);
   Sketch::Scope inner = s.scope;
   inner.isInRegion |= isRegion;
   inner.runs &= trips > 0;
-  s.p.repeat(trips, [&](int64_t) {
+  inner.trips = trips;
+  s.p.repeat(trips, [&](int64_t trip) {
+    inner.counter = {trip, counter};
     Arrays next = drawBody(s, seed, inner, values, parameters);
     s.p.append(finish(next));
     if (trips > 0)
@@ -102,16 +104,17 @@ static void forLoop(Sketch &s, const Array &x) {
   Extent trips = drawTrips(s);
   std::vector<std::string> bounds = {s.valueOf(0), s.valueOf(trips),
                                      s.valueOf(1)};
+  std::string counter = "%i" + s.p.uniqueNumber();
   std::vector<std::string> starts;
   for (auto [inside, outside] : zip_equal(carried, initial))
     starts.push_back(inside.name + " = " + outside.name);
-  s.p.append(formatv("{0} = scf.for %i{1} = {2} to {3} step {4} iter_args({5}) "
+  s.p.append(formatv("{0} = scf.for {1} = {2} to {3} step {4} iter_args({5}) "
                      "-> ({6}) {{",
-                     commaList(results, &Array::name), s.p.uniqueNumber(),
-                     bounds[0], bounds[1], bounds[2], iterator_range(starts),
+                     commaList(results, &Array::name), counter, bounds[0],
+                     bounds[1], bounds[2], iterator_range(starts),
                      typeList(initial)));
-  Arrays values =
-      runLoop(s, trips.size, /*isRegion=*/true, initial, carried, yield);
+  Arrays values = runLoop(s, trips.size, counter, /*isRegion=*/true, initial,
+                          carried, yield);
   s.p.append("}");
   addAs(s, values, results);
 }
@@ -137,8 +140,9 @@ static void branchLoop(Sketch &s, const Array &x) {
       formatv("cf.cond_br {1}, ^body{0}, ^end{0}\n  ^body{0}:", id, goesOn));
   std::string next =
       s.p.define(formatv("arith.addi %i{0}, {1} : index", id, s.valueOf(1)));
-  Arrays values = runLoop(s, trips.size, /*isRegion=*/false, initial, carried,
-                          [&](const Arrays &own) { return branch(next, own); });
+  Arrays values =
+      runLoop(s, trips.size, "%i" + id, /*isRegion=*/false, initial, carried,
+              [&](const Arrays &own) { return branch(next, own); });
   s.p.append("^end" + id + ":");
   addAs(s, values, carried);
 }
@@ -186,7 +190,10 @@ static void call(Sketch &s, const Array &x) {
   std::vector<Arrays> returned;
   std::string body = s.p.capture([&] {
     s.p.repeat(calls, [&](int64_t) {
-      Sketch::Scope inner = {{}, {}, s.scope.depth, true, false, s.scope.runs};
+      Sketch::Scope inner;
+      inner.depth = s.scope.depth;
+      inner.isInCallee = true;
+      inner.runs = s.scope.runs;
       for (const Array &own : anchor)
         inner.anchor = s.rename(own, own.name);
       returned.push_back(drawBody(s, seed, inner,

@@ -236,6 +236,10 @@ static std::optional<Array> addForm(Sketch &s, const Array &x, const Form &form,
   Array other = combiner == Combiner::Product ? s.find(x.type, otherExtents)
                                               : s.p.empty(x.type, otherExtents);
   Array out = drawStart(s, combiner, drawSumType(s, x.type), resultExtents);
+  if (syntax.name == "generic" && combiner == Combiner::Product &&
+      s.random.oneIn(2))
+    return s.add(s.p.op(form.other + "," + form.input + "->" + form.result,
+                        {other, x}, out, combine(combiner, 2), syntax));
   return s.add(s.p.op(form.input + "," + form.other + "->" + form.result,
                       {x, other}, out, combine(combiner, 2), syntax));
 }

@@ -98,6 +98,9 @@ public:
     std::vector<Entry> pool;
     /// A tensor whose dynamic size opaque numbers are computed from.
     std::optional<Array> anchor;
+    /// The innermost loop's counter, and how many trips that loop makes.
+    Extent counter = 0;
+    int64_t trips = 0;
     /// How many loops, branches and calls are around it.
     int depth = 0;
     bool isInCallee = false;
@@ -112,6 +115,8 @@ public:
     std::vector<Array> memRefs, globals;
     /// Memrefs that have no bufferization.to_tensor yet.
     std::vector<Array> unread;
+    /// Memrefs that may have any number of those, none of them `restrict`.
+    std::vector<Array> shared;
     /// Writable tensor arguments that nothing will read again.
     std::vector<Array> spent;
     /// What the globals hold on entry, if an earlier call changed them.

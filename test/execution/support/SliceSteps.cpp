@@ -45,7 +45,10 @@ static Slice place(Sketch &s, const Array &whole, const Extents &sizes,
     if (gaps * stride >= extent.size)
       stride = 1;
     int64_t last = std::max<int64_t>(extent.size - 1 - (gaps * stride), 0);
-    slice.offsets.push_back(s.maybeOpaque(s.random.between(0, last)));
+    bool moves =
+        s.scope.trips > 0 && s.scope.trips <= last + 1 && s.random.oneIn(2);
+    slice.offsets.push_back(moves ? s.scope.counter
+                                  : s.maybeOpaque(s.random.between(0, last)));
     slice.strides.push_back(s.random.oneIn(4) ? s.maybeOpaque(stride) : stride);
   }
   return slice;

@@ -27,12 +27,15 @@ static Array valueFor(Sketch &s, const Array &x, const Array &memory) {
   return blend(s, x, s.findExactly(memory.type, memory.extents));
 }
 
-static void toTensor(Sketch &s, const Array &memRef) {
-  bool isWritable = s.random.oneIn(2);
+static void toTensor(Sketch &s, const Array &memRef, bool isRestrict) {
+  bool isWritable = isRestrict && s.random.oneIn(2);
   Array value = snapshot(memRef);
-  s.add(s.define(value, formatv("bufferization.to_tensor {0} restrict{1} : {2} "
+  s.add(s.define(value, formatv("bufferization.to_tensor {0} {1} : {2} "
                                 "to {3}",
-                                memRef.name, isWritable ? " writable" : "",
+                                memRef.name,
+                                isWritable   ? "restrict writable"
+                                : isRestrict ? "restrict"
+                                             : "",
                                 memRef.typeText(), value.typeText())));
   if (isWritable)
     fill(*memRef.memory, kUnknown);
@@ -109,7 +112,10 @@ static void newMemRef(Sketch &s, const Array &x) {
     s.state.unread.push_back(memRef);
     return;
   }
-  toTensor(s, memRef);
+  bool isRestrict = !s.random.oneIn(3);
+  if (!isRestrict)
+    s.state.shared.push_back(memRef);
+  toTensor(s, memRef, isRestrict);
   maybeOverwrite(s, [&](const Array &value) { writeMemRef(s, value, memRef); });
 }
 
@@ -160,8 +166,10 @@ static void newWritable(Sketch &s, const Array &x) {
 
 static void read(Sketch &s, const Array &x) {
   if (!s.state.unread.empty() && s.scope.depth == 0) {
-    toTensor(s, s.state.unread.back());
+    toTensor(s, s.state.unread.back(), /*isRestrict=*/true);
     s.state.unread.pop_back();
+  } else if (!s.state.shared.empty() && !s.scope.isInCallee) {
+    toTensor(s, s.random.pick(s.state.shared), /*isRestrict=*/false);
   } else if (!s.state.globals.empty()) {
     loadGlobal(s, s.random.pick(s.state.globals));
   } else if (!s.state.memRefs.empty() && !s.scope.isInCallee) {
