@@ -9,6 +9,7 @@
 #include "passes/graph/AliasSets.h"
 #include "passes/graph/Deallocation.h"
 #include "passes/graph/Graph.h"
+#include "passes/graph/Simplify.h"
 #include "passes/graph/Storage.h"
 
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"

@@ -14,6 +14,7 @@ target_sources(DeepTilePasses PRIVATE
   LiftBranches.cpp
   MarkEpilogues.cpp
   RowGroups.cpp
+  Simplify.cpp
   Softmax.cpp
   Storage.cpp
   TileRows.cpp

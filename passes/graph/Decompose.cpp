@@ -9,6 +9,7 @@
 #include "passes/Passes.h"
 #include "passes/graph/CompoundOps.h"
 #include "passes/graph/Graph.h"
+#include "passes/graph/Simplify.h"
 #include "passes/nest/Product.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

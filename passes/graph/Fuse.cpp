@@ -9,6 +9,7 @@
 
 #include "passes/Passes.h"
 #include "passes/graph/Graph.h"
+#include "passes/graph/Simplify.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Dominance.h"

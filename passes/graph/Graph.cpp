@@ -2,12 +2,8 @@
 
 #include "passes/graph/Graph.h"
 
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/MemRef/Transforms/Transforms.h"
-#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
 using namespace mlir;
 
@@ -73,10 +69,9 @@ OpOperand *findProduct(linalg::GenericOp op) {
   return last;
 }
 
-/// Those of `sizes` that `shape` leaves dynamic.
-static SmallVector<Value> listDynamicSizes(OpBuilder &builder, Location loc,
-                                           ArrayRef<int64_t> shape,
-                                           ArrayRef<OpFoldResult> sizes) {
+SmallVector<Value> listDynamicSizes(OpBuilder &builder, Location loc,
+                                    ArrayRef<int64_t> shape,
+                                    ArrayRef<OpFoldResult> sizes) {
   SmallVector<Value> values;
   for (auto [extent, size] : llvm::zip_equal(shape, sizes))
     if (ShapedType::isDynamic(extent))
@@ -161,60 +156,6 @@ Value getSplatValue(OpBuilder &builder, Value tensor) {
     return nullptr;
   return arith::ConstantOp::materialize(
       builder, splat.getSplatValue<Attribute>(), element, tensor.getLoc());
-}
-
-LogicalResult matchSizesToType(tensor::ExpandShapeOp op,
-                               PatternRewriter &rewriter) {
-  ArrayRef<int64_t> shape = op.getType().getShape();
-  if (op.getStaticOutputShape() == shape)
-    return failure();
-  SmallVector<Value> sizes =
-      listDynamicSizes(rewriter, op.getLoc(), shape, op.getMixedOutputShape());
-  rewriter.modifyOpInPlace(op, [&] {
-    op.setStaticOutputShape(shape);
-    op.getOutputShapeMutable().assign(sizes);
-  });
-  return success();
-}
-
-bool hasMisleadingLoops(Value tensor) {
-  auto op = tensor.getDefiningOp<linalg::LinalgOp>();
-  return op && !cast<ShapedType>(tensor.getType()).hasStaticShape() &&
-         !op.getIndexingMapMatchingResult(cast<OpResult>(tensor))
-              .isProjectedPermutation();
-}
-
-static LogicalResult askDestination(tensor::DimOp op,
-                                    PatternRewriter &rewriter) {
-  auto result = dyn_cast<OpResult>(op.getSource());
-  if (!result || !hasMisleadingLoops(result))
-    return failure();
-  rewriter.modifyOpInPlace(op, [&] {
-    op.getSourceMutable().set(cast<linalg::LinalgOp>(result.getOwner())
-                                  .getDpsInits()[result.getResultNumber()]);
-  });
-  return success();
-}
-
-bool simplify(Operation *root, RewritePatternSet patterns) {
-  MLIRContext *context = root->getContext();
-  const StringRef dialects[] = {"affine", "arith", "linalg", "tensor"};
-  for (StringRef dialect : dialects)
-    context->getLoadedDialect(dialect)->getCanonicalizationPatterns(patterns);
-  for (RegisteredOperationName op : context->getRegisteredOperations())
-    if (llvm::is_contained(dialects, op.getDialectNamespace()))
-      op.getCanonicalizationPatterns(patterns, context);
-  patterns.add(matchSizesToType, /*benefit=*/10);
-  patterns.add(askDestination, /*benefit=*/10);
-  tensor::populateFoldTensorEmptyPatterns(patterns);
-  memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
-  memref::populateResolveShapedTypeResultDimsPatterns(patterns);
-  bool changed = false;
-  // Every state on the way is right, so not converging is no error.
-  (void)applyPatternsGreedily(root, std::move(patterns),
-                              GreedyRewriteConfig().setUseTopDownTraversal(),
-                              &changed);
-  return changed;
 }
 
 } // namespace deeptile

@@ -14,7 +14,6 @@
 #include "analysis/readers/Contraction.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace deeptile {
 
@@ -36,6 +35,12 @@ bool isProduct(mlir::Value value);
 /// The input through which `op` can be an epilogue, or null. Of several
 /// products it is the one computed last.
 mlir::OpOperand *findProduct(mlir::linalg::GenericOp op);
+
+/// Those of `sizes` that `shape` leaves dynamic.
+llvm::SmallVector<mlir::Value>
+listDynamicSizes(mlir::OpBuilder &builder, mlir::Location loc,
+                 llvm::ArrayRef<int64_t> shape,
+                 llvm::ArrayRef<mlir::OpFoldResult> sizes);
 
 /// A tensor.empty of `type`, whose dynamic sizes are taken from `sizes`.
 mlir::Value createEmpty(mlir::OpBuilder &builder, mlir::Location loc,
@@ -61,19 +66,6 @@ std::string describePlace(mlir::Location loc);
 
 /// The scalar that `tensor` is known to hold everywhere, or null.
 mlir::Value getSplatValue(mlir::OpBuilder &builder, mlir::Value tensor);
-
-/// Upstream's patterns take an expansion's sizes to be constants just where its
-/// type has them, but neither its verifier nor they themselves see to that.
-mlir::LogicalResult matchSizesToType(mlir::tensor::ExpandShapeOp op,
-                                     mlir::PatternRewriter &rewriter);
-
-/// Whether upstream would get the sizes of `tensor` wrong. It works those of a
-/// linalg op's result out from the loops, which need not cover all of it.
-bool hasMisleadingLoops(mlir::Value tensor);
-
-/// Applies `patterns` under `root` until nothing changes, along with those that
-/// tidy up reshapes, slices and sizes. Returns whether anything changed.
-bool simplify(mlir::Operation *root, mlir::RewritePatternSet patterns);
 
 /// Moves the division of each softmax that feeds a contraction to after that
 /// contraction. Returns whether there was one.

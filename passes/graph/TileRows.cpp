@@ -8,6 +8,7 @@
 #include "passes/Passes.h"
 #include "passes/graph/Graph.h"
 #include "passes/graph/RowGroups.h"
+#include "passes/graph/Simplify.h"
 
 using namespace mlir;
 using linalg::LinalgOp;

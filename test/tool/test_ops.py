@@ -98,6 +98,22 @@ class Layouts(ProgramTest):
         }}"""
         self.assert_gives(source, [numbers(1, 3), numbers(2, 1)], [[-5], [2]])
 
+    def test_a_slice_drops_the_same_dimension_once_its_sizes_are_known(self):
+        cube = type_of([2, 3, 4])
+        source = f"""func.func @f(%x: {cube}, %y: {D}) -> ({D}, {cube}) {{
+          %one = arith.constant 1 : index
+          %three = arith.constant 3 : index
+          %part = tensor.extract_slice %x[1, 0, 2] [%one, %three, 1] [1, 1, 1] : {cube} to {D}
+          %sum = arith.addf %part, %y : {D}
+          %r = tensor.insert_slice %sum into %x[0, 0, 1] [%one, %three, 1] [1, 1, 1]
+            : {D} into {cube}
+          return %sum, %r : {D}, {cube}
+        }}"""
+        x, y = numbers(2, 3, 4), numbers(1, 3)
+        updated = x.copy()
+        updated[:1, :, 1] = x[1:, :, 2] + y
+        self.assert_gives(source, [x, y], x[1:, :, 2] + y, updated)
+
     def test_one_dimension_is_split_into_dynamic_ones(self):
         cube = "tensor<?x2x?xf32>"
         source = f"""func.func @f(%x: {D}, %y: {V}, %m: index, %n: index) -> {cube} {{

@@ -12,6 +12,7 @@
 #include "passes/graph/AliasSets.h"
 #include "passes/graph/CompoundOps.h"
 #include "passes/graph/Graph.h"
+#include "passes/graph/Simplify.h"
 #include "passes/graph/Storage.h"
 #include "passes/nest/IndexBuilder.h"
 
