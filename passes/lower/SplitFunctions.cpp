@@ -10,6 +10,7 @@
 #include "passes/Passes.h"
 #include "passes/lower/Outliner.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 
 using namespace mlir;

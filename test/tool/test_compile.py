@@ -109,7 +109,9 @@ CDLL("./libf.so").f(x, c_int64(2), x, x, c_int64(2), (c_float * 99)(), c_int64(1
     def test_a_negative_size_stops_the_caller(self):
         self.tool("compile", "func.func @f(%x: memref<2x?xf32>) { return }", "-o", "libf.so")
         script = 'from ctypes import *; CDLL("./libf.so").f(None, c_int64(-1))'
-        self.assertIn("arg0_size1 is negative", self.execute(sys.executable, "-c", script, status=-6))
+        self.assertIn(
+            "arg0_size1 is negative", self.execute(sys.executable, "-c", script, status=-6)
+        )
 
     def test_a_tensor_with_a_layout_of_its_own(self):
         source = """!t = tensor<2x3xf32>

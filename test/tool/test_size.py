@@ -55,7 +55,9 @@ class Size(ToolTest):
 
     def test_weights_arrive_in_every_spelling(self):
         random = np.random.default_rng(1)
-        a, w, c = (random.integers(-9, 9, s).astype("f") for s in [(40, 33), (33, 1027), (40, 1027)])
+        a, w, c = (
+            random.integers(-9, 9, s).astype("f") for s in [(40, 33), (33, 1027), (40, 1027)]
+        )
         np.save("a.npy", a)
         np.save("c.npy", c)
         for spelling in ["dense", "resource", "bytecode"]:
@@ -98,7 +100,7 @@ class Size(ToolTest):
         weights = np.arange(8 << 20, dtype="f").reshape(-1, 1024)
         for spelling in ["dense", "resource", "bytecode"]:
             self.write(weights, spelling)
-            for command, least in zip(commands, base):
+            for command, least in zip(commands, base, strict=True):
                 self.assertLess(self.peak_bytes(*command) - least, 2.9 * weights.nbytes, spelling)
 
     def test_a_long_function_is_cut_into_short_ones(self):

@@ -188,7 +188,7 @@ Expected<std::vector<Kernel>> Kernel::load(Module module,
   orc::SymbolMap addresses;
   for (const LargeConstants::Constant &constant : constants.alignInMemory())
     addresses[(*created)->mangleAndIntern(constant.symbol)] = {
-        orc::ExecutorAddr::fromPtr(constant.bytes.data()),
+        orc::ExecutorAddr::fromPtr(constant.bytes.bytes_begin()),
         JITSymbolFlags::Exported};
   // The deleter keeps the constants for as long as the code.
   std::shared_ptr<orc::LLJIT> jit(
