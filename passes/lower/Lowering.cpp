@@ -21,18 +21,20 @@ static void addArithmeticLowering(OpPassManager &pm) {
 }
 
 static void addLLVMLowering(OpPassManager &pm) {
+  // A function goes through these passes in a row, while it is in the cache.
+  OpPassManager &functions = pm.nestAny();
   // Without full unrolling, transfers go through allocas inside loops.
-  pm.addPass(createConvertVectorToSCFPass(
+  functions.addPass(createConvertVectorToSCFPass(
       VectorTransferToSCFOptions().enableFullUnroll()));
-  pm.addPass(memref::createExpandOpsPass());
-  pm.addPass(memref::createExpandStridedMetadataPass());
-  pm.addPass(affine::createAffineExpandIndexOpsPass());
-  pm.addPass(createLowerAffinePass());
+  functions.addPass(memref::createExpandOpsPass());
+  functions.addPass(memref::createExpandStridedMetadataPass());
+  functions.addPass(affine::createAffineExpandIndexOpsPass());
+  functions.addPass(createLowerAffinePass());
   ConvertVectorToLLVMPassOptions vectors;
   vectors.force32BitVectorIndices = false;
   pm.addPass(createConvertVectorToLLVMPass(vectors));
   // No pass after this one may simplify branches, which carry loop annotations.
-  pm.addPass(createSCFToControlFlowPass());
+  pm.nestAny().addPass(createSCFToControlFlowPass());
   pm.addPass(createConvertToLLVMPass());
   pm.addPass(createReconcileUnrealizedCastsPass());
 }
