@@ -7,6 +7,7 @@ add_library(DeepTileModel STATIC
   Instruction.cpp
   KernelCost.cpp
   KernelFamily.cpp
+  KernelSpec.cpp
   Plan.cpp
   Planner.cpp
   PlanSpace.cpp

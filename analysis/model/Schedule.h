@@ -93,6 +93,19 @@ struct Schedule {
   int64_t partialSums = 1;
 };
 
+// The steps of the constructor that are in KernelSpec.cpp, in their order.
+
+/// Begins the kernel's spec with what it does to each factor.
+void assignFactors(const Problem &problem, const Target &target,
+                   Schedule &schedule);
+bool needsScan(const Problem &problem, const Target &target, Operand factor,
+               const Schedule &schedule);
+PackedLayout layOut(const Problem &problem, const Schedule &schedule,
+                    Operand operand);
+/// Completes the spec, once the loops and the layouts are known.
+void specifyKernel(const Problem &problem, const Target &target,
+                   Schedule &schedule);
+
 /// The box at `position`, at any run-time size.
 Sizes largestBox(const Problem &problem, const Schedule &schedule,
                  int position);

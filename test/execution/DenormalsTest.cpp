@@ -52,7 +52,7 @@ Program withDenormal(Place place, const std::string &pins) {
   Array c = p.fill(p.empty("f32", {a.extents[0], b.extents[1]}), 0);
   auto body = [&](In in) {
     auto side = [&](bool isA) {
-      Expr element = in[isA ? 0 : 1];
+      const Expr &element = in[isA ? 0 : 1];
       return convert(computed && isA == place.inA ? element * 0x1p-10 : element,
                      "f32");
     };

@@ -106,8 +106,7 @@ TEST(Offsets, AreCorrectedUnderEveryKindOfPin) {
   int64_t count = 0;
   for (const char *spec : {"mk,kn->mn", "bkm,bnk->bnm", "xmlk,lkn->mxn"})
     for (const char *pins :
-         {"vectorAxis = 2, packA = 1, MBlock = 5, KBlock = 6, outerBlockAxis = "
-          "2",
+         {"vectorAxis = 2, MBlock = 5, KBlock = 6, outerBlockAxis = 2",
           "vectorAxis = 2, packA = 3, outerTileAxis = 1, innermostMBlock = 2",
           "vectorAxis = 1, packB = 4, packC = 2, NBlock = 7, KBlock = 5",
           "vectorAxis = 2, packB = 4, KThreads = 2, MThreads = 2",
