@@ -77,9 +77,6 @@ TEST_P(Row, IsRightWhenExpanded) {
 
 /// Of sign tables: each way to fill them, with each factor as the columns.
 TEST(Tables, AreRightInEveryLayout) {
-  const Cpu &cpu = findCpu("x86-64-v3");
-  if (!cpu.runsOnHost())
-    GTEST_SKIP() << "the host has no AVX2";
   Programs programs;
   for (const Instruction &row : instructionTable())
     for (const char *spec : {"mk,kn->mn", "mk,nk->mn", "km,kn->mn"})
@@ -96,7 +93,7 @@ TEST(Tables, AreRightInEveryLayout) {
                           row.id, axis));
         programs.push_back(axis == 1 ? c : c.with(&Case::dynamic, "mnk"));
       }
-  EXPECT_TRUE(areRight(programs, cpu.select(quickOptions())));
+  EXPECT_TRUE(areRightInNests(programs, avx2Options()));
 }
 
 /// The correction of an offset must cover just the kernel's part of K, and its
@@ -153,7 +150,7 @@ TEST(Offsets, AreCorrectedUnderEveryKindOfPin) {
   const Cpu &cpu = findCpu("cascadelake");
   jit::Options options = cpu.select(quickOptions());
   options.expandInstructions = !cpu.runsOnHost();
-  EXPECT_TRUE(areRight(programs, options));
+  EXPECT_TRUE(areRightInNests(programs, options));
 }
 
 /// Of the loops that are one basic block, the one with most of `mnemonic`.

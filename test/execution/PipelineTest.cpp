@@ -34,7 +34,7 @@ TEST(Pipeline, AgreesWithStockLowering) {
   };
   std::vector<jit::Kernel> kernels = compileGraphs(jit::Lowering::Pipeline);
   std::vector<jit::Kernel> stock = compileGraphs(jit::Lowering::Reference);
-  ASSERT_FALSE(kernels.empty());
+  ASSERT_FALSE(nestsOf(file->getBuffer(), quickOptions()).inside.empty());
   for (bool flag : {false, true})
     for (auto [kernel, reference] : llvm::zip_equal(kernels, stock)) {
       SCOPED_TRACE(kernel.signature().name);
@@ -53,15 +53,16 @@ TEST(Pipeline, AgreesWithStockLowering) {
 
 // Small ones take the 16-bit instructions, so these lie on both sides of that.
 TEST(Pipeline, ZeroPointsGivenAtRunTimeMayHaveAnySize) {
-  jit::Kernel kernel = cantFail(jit::Kernel::compile(R"(
+  const char *text = R"(
     func.func @f(%a: tensor<7x19xi8>, %b: tensor<19x21xi8>, %x: i32, %y: i32,
                  %c: tensor<7x21xi32>) -> tensor<7x21xi32> {
       %r = linalg.quantized_matmul
         ins(%a, %b, %x, %y : tensor<7x19xi8>, tensor<19x21xi8>, i32, i32)
         outs(%c : tensor<7x21xi32>) -> tensor<7x21xi32>
       return %r : tensor<7x21xi32>
-    })",
-                                                     quickOptions()));
+    })";
+  ASSERT_FALSE(nestsOf(text, quickOptions()).inside.empty());
+  jit::Kernel kernel = cantFail(jit::Kernel::compile(text, quickOptions()));
   std::vector<jit::Buffer> in = randomArguments(kernel.signature());
   const int64_t points[] = {-3, 8191, -8192, 8192, -32768, 70000, INT32_MIN};
   for (int64_t x : points)

@@ -59,16 +59,18 @@ TEST(Promises, OneThreadNeedsOnlyLibcAndLibm) {
   jit::Options options = quickOptions();
   options.threads = 1;
   Case small = matmul(5, 9, 7);
+  const Programs programs = {
+      small.with(&Case::types, "bf16 bf16 bf16"),
+      small.with(&Case::types, "f16 f16 f16"),
+      small.with(&Case::types, "f64 f64 bf16"),
+      small.with(&Case::types, "complex<f32> complex<f32> complex<f32>"),
+      small.with(&Case::epilogues, {Epilogue::TanhGelu, Epilogue::Truncate}),
+      small.with(&Case::storage, Storage::Strided)
+          .with(&Case::spacing, {2, 3})};
+  for (const Program &program : programs)
+    ASSERT_FALSE(nestsOf(program, options).inside.empty()) << program.title;
   Executable executable;
-  ASSERT_TRUE(succeeds(executable.build(
-      {small.with(&Case::types, "bf16 bf16 bf16"),
-       small.with(&Case::types, "f16 f16 f16"),
-       small.with(&Case::types, "f64 f64 bf16"),
-       small.with(&Case::types, "complex<f32> complex<f32> complex<f32>"),
-       small.with(&Case::epilogues, {Epilogue::TanhGelu, Epilogue::Truncate}),
-       small.with(&Case::storage, Storage::Strided)
-           .with(&Case::spacing, {2, 3})},
-      options)));
+  ASSERT_TRUE(succeeds(executable.build(programs, options)));
   EXPECT_TRUE(succeeds(executable.check().takeError()));
 }
 
@@ -80,6 +82,7 @@ TEST(Promises, EveryResultIsAFreshBlock) {
   Array c = addMatmul(p, a, w, a);
   for (const Array &result : {a, w, c, c, p.merge(c, 0)})
     p.output(result);
+  ASSERT_FALSE(nestsOf(p, quickOptions()).inside.empty());
   Executable executable;
   ASSERT_TRUE(succeeds(executable.build(p, quickOptions())));
   EXPECT_TRUE(succeeds(executable.check().takeError()));

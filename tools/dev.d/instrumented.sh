@@ -8,7 +8,7 @@ readonly msan_mlir=$cache/msan-mlir
 
 # The parts of LLVM and MLIR that the pipeline links.
 readonly msan_mlir_libraries=(
-  LLVM{X86,AArch64}{Desc,Info} MLIR{OptLib,DLTIDialect}
+  LLVM{X86,AArch64}{Desc,Info} MLIR{OptLib,DLTIDialect,MLProgramDialect,ControlFlowToSCF}
   MLIR{ArithValueBounds,TensorInferType}OpInterfaceImpl
   MLIR{ControlFlow,Linalg,Math}Transforms
   MLIR{Arith,Complex,ControlFlow,Func,Index,Math,MemRef,OpenMP,UB}ToLLVM

@@ -31,21 +31,25 @@ struct Watcher : mlir::PassInstrumentation {
 } // namespace
 
 /// Runs the pipeline, and visits what the pass `passName` leaves.
-static void visitAfter(StringRef passName, const Program &program,
+static void visitAfter(StringRef passName, StringRef text,
                        const jit::Options &options, Visitor visit) {
-  jit::Module module = cantFail(jit::Module::parse(moduleText(program)));
+  jit::Module module = cantFail(jit::Module::parse(text));
   mlir::PassManager passes(module.op().getContext());
   passes.addInstrumentation(std::make_unique<Watcher>(passName, visit));
   if (failed(parsePassPipeline("deep-tile-pipeline{" +
                                    formatTargetOptions(options) + "}",
                                passes)) ||
       failed(passes.run(module.op())))
-    reportFatalUsageError("the pipeline fails on " + Twine(program.title));
+    reportFatalUsageError("the pipeline fails on\n" + text);
 }
 
 Nests nestsOf(const Program &program, const jit::Options &options) {
+  return nestsOf(moduleText(program), options);
+}
+
+Nests nestsOf(StringRef text, const jit::Options &options) {
   Nests nests;
-  visitAfter("deep-tile-contraction-op", program, options,
+  visitAfter("deep-tile-contraction-op", text, options,
              [&](mlir::Operation *root) {
                root->walk([&](mlir::Operation *op) {
                  (isInsideNest(op) ? nests.inside : nests.outside)
@@ -57,7 +61,7 @@ Nests nestsOf(const Program &program, const jit::Options &options) {
 
 std::string kernelsOf(const Program &program, const jit::Options &options) {
   std::string text;
-  visitAfter("deep-tile-emit-kernels", program, options,
+  visitAfter("deep-tile-emit-kernels", moduleText(program), options,
              [&](mlir::Operation *root) { raw_string_ostream(text) << *root; });
   return text;
 }

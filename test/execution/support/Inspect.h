@@ -19,6 +19,7 @@ struct Nests {
   std::set<std::string> inside, outside;
 };
 Nests nestsOf(const Program &program, const jit::Options &options);
+Nests nestsOf(llvm::StringRef text, const jit::Options &options);
 
 /// The IR of `program` once its register kernels are emitted.
 std::string kernelsOf(const Program &program, const jit::Options &options);
