@@ -271,3 +271,26 @@ class Accepted(ProgramTest):
             {{-# dialect_resources: {{ builtin: {{ r: "0x{data}" }} }} #-}}"""
             with self.subTest(shape):
                 self.assert_gives(source, [], expected)
+
+    def test_branches_may_give_views_with_different_layouts(self):
+        source = """func.func @f(%x: tensor<3x5xf32>, %y: tensor<f32>, %at: tensor<index>)
+            -> tensor<1xf32> {
+          %i = tensor.extract %at[] : tensor<index>
+          %zero = arith.constant 0 : index
+          %inside = arith.cmpi ne, %i, %zero : index
+          %r = scf.if %inside -> tensor<1xf32> {
+            %n = arith.negf %x : tensor<3x5xf32>
+            %one = tensor.extract_slice %n[%i, %i] [1, 1] [1, 1] : tensor<3x5xf32> to tensor<f32>
+            %view = tensor.expand_shape %one [] output_shape [1] : tensor<f32> into tensor<1xf32>
+            scf.yield %view : tensor<1xf32>
+          } else {
+            %empty = tensor.empty() : tensor<f32>
+            %one = linalg.negf ins(%y : tensor<f32>) outs(%empty : tensor<f32>) -> tensor<f32>
+            %view = tensor.expand_shape %one [] output_shape [1] : tensor<f32> into tensor<1xf32>
+            scf.yield %view : tensor<1xf32>
+          }
+          return %r : tensor<1xf32>
+        }"""
+        x, y = numbers(3, 5), np.array(7, "float32")
+        self.assert_gives(source, [x, y, np.array(2)], -x[2, 2:3])
+        self.assert_gives(source, [x, y, np.array(0)], [-7])
