@@ -58,6 +58,8 @@ static bool isDefinition(SymbolOpInterface symbol) {
     return !global.isExternal();
   if (auto global = dyn_cast<LLVM::GlobalOp>(*symbol))
     return global.getValueOrNull() || global.getInitializerBlock();
+  if (auto function = dyn_cast<FunctionOpInterface>(*symbol))
+    return !function.isExternal();
   return !symbol.isDeclaration() && !isa<ModuleOp>(*symbol);
 }
 

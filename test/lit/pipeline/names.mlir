@@ -26,6 +26,17 @@ func.func private @sinf(%x: f32) -> f32 {
 
 // -----
 
+// A declaration means the library's function.
+// CHECK: llvm.func @malloc(i64) -> !llvm.ptr
+// CHECK: llvm.call @malloc(
+llvm.func @malloc(i64) -> !llvm.ptr
+func.func @allocate(%bytes: i64) -> !llvm.ptr {
+  %block = llvm.call @malloc(%bytes) : (i64) -> !llvm.ptr
+  return %block : !llvm.ptr
+}
+
+// -----
+
 // expected-error @below {{can't export 'erf', because the code may need the library function}}
 func.func @erf(%x: f64) -> f64 {
   %y = math.erf %x : f64
