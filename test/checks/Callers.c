@@ -21,12 +21,14 @@ typedef struct {
 void _mlir_ciface_f0(Matrix *result, Matrix *argument);
 
 static float input[Rows * Columns];
-static pthread_barrier_t start;
+static pthread_barrier_t together;
 
 static void *call(void *result) {
   Matrix argument = {input, input, 0, {Rows, Columns}, {Columns, 1}};
-  pthread_barrier_wait(&start);
+  pthread_barrier_wait(&together);
   _mlir_ciface_f0(result, &argument);
+  // TSan may forget the accesses of a thread that has ended.
+  pthread_barrier_wait(&together);
   return NULL;
 }
 
@@ -36,7 +38,7 @@ int main(void) {
 
   pthread_t threads[Callers];
   Matrix results[Callers];
-  pthread_barrier_init(&start, NULL, Callers);
+  pthread_barrier_init(&together, NULL, Callers);
   for (int i = 0; i < Callers; ++i)
     if (pthread_create(&threads[i], NULL, call, &results[i]))
       abort();
