@@ -92,25 +92,6 @@ static void hideMisleadingLoops(linalg::LinalgOp op) {
       copyForUsers(result, /*withContents=*/true);
 }
 
-/// Upstream casts one branch's results before it has bufferized the other, and
-/// may only then find that their layouts differ.
-static void castToCommonLayout(scf::YieldOp yield) {
-  if (!isa<scf::IfOp, scf::IndexSwitchOp>(yield->getParentOp()))
-    return;
-  OpBuilder builder(yield);
-  for (auto [operand, result] : llvm::zip_equal(
-           yield->getOpOperands(), yield->getParentOp()->getResultTypes())) {
-    auto type = dyn_cast<MemRefType>(result);
-    if (type && type != operand.get().getType() &&
-        type ==
-            bufferization::getMemRefTypeWithFullyDynamicLayout(
-                RankedTensorType::get(type.getShape(), type.getElementType()),
-                type.getMemorySpace()))
-      operand.set(
-          memref::CastOp::create(builder, yield.getLoc(), type, operand.get()));
-  }
-}
-
 static LogicalResult bufferize(ModuleOp module) {
   const bufferization::OneShotBufferizationOptions options =
       bufferizationOptions();

@@ -235,4 +235,21 @@ void protectBuffers(Operation *root) {
   });
 }
 
+void castToCommonLayout(scf::YieldOp yield) {
+  if (!isa<scf::IfOp, scf::IndexSwitchOp>(yield->getParentOp()))
+    return;
+  OpBuilder builder(yield);
+  for (auto [operand, result] : llvm::zip_equal(
+           yield->getOpOperands(), yield->getParentOp()->getResultTypes())) {
+    auto type = dyn_cast<MemRefType>(result);
+    if (type && type != operand.get().getType() &&
+        type ==
+            bufferization::getMemRefTypeWithFullyDynamicLayout(
+                RankedTensorType::get(type.getShape(), type.getElementType()),
+                type.getMemorySpace()))
+      operand.set(
+          memref::CastOp::create(builder, yield.getLoc(), type, operand.get()));
+  }
+}
+
 } // namespace deeptile

@@ -14,6 +14,7 @@
 
 #include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace deeptile {
 
@@ -44,6 +45,10 @@ void protectTensors(
 /// Keeps each tensor that a read-only memref shows from being overwritten
 /// before its block ends.
 void protectBuffers(mlir::Operation *root);
+
+/// Mends a bufferized branch. Upstream casts one branch's results before it has
+/// bufferized the other, and may only then find that their layouts differ.
+void castToCommonLayout(mlir::scf::YieldOp yield);
 
 } // namespace deeptile
 

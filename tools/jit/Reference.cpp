@@ -17,6 +17,7 @@
 #include "passes/nest/IndexBuilder.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/Transforms/OneShotModuleBufferize.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
@@ -189,15 +190,17 @@ llvm::Error bufferizeReference(Module &module) {
   splitReaders(root, bufferizationOptions());
   protectBuffers(root);
   cutChains(root);
+  bufferization::BufferizationState state;
+  if (failed(bufferization::runOneShotModuleBufferize(
+          root, bufferizationOptions(), state)))
+    return llvm::createStringError("the program can't be bufferized");
+  root.walk(castToCommonLayout);
   // The deallocation pipeline refuses a program that has its own deallocs.
   bool freesItsOwn =
       root.walk([](memref::DeallocOp) { return WalkResult::interrupt(); })
           .wasInterrupted();
   return module.runPasses(
-      std::string("one-shot-bufferize{bufferize-function-boundaries "
-                  "allow-return-allocs-from-loops "
-                  "function-boundary-type-conversion=identity-layout-map},") +
-      (freesItsOwn ? "" : "buffer-deallocation-pipeline,") +
+      std::string(freesItsOwn ? "" : "buffer-deallocation-pipeline,") +
       "convert-bufferization-to-memref");
 }
 
