@@ -30,8 +30,11 @@ static int64_t rankOf(Value value) {
 }
 
 static void checkSameShape(Assertions &a, OpOperand &x, OpOperand &y) {
-  for (int64_t dim : llvm::seq(std::min(rankOf(x.get()), rankOf(y.get()))))
-    a.requireEqual(a.size(x, dim), a.size(y, dim));
+  for (int64_t dim : llvm::seq(std::min(rankOf(x.get()), rankOf(y.get())))) {
+    // Each may emit an op, and C++ leaves the order of arguments open.
+    Size first = a.size(x, dim), second = a.size(y, dim);
+    a.requireEqual(first, second);
+  }
 }
 
 /// The highest value of `index` over loops of `extents`, which are not empty.
